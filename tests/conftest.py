@@ -10,6 +10,7 @@ from accounts.models import SYSTEM, User
 from accounts.services import create_key
 from jobs.runner import run_pending
 from tests.product import Product, prepare
+from tests.services import own_postgres, own_redis, postgres_cluster  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
