@@ -1,6 +1,10 @@
 """The Settings tabs for users, keys and the audit log."""
 
+from typing import Any
+
+from django.conf import settings
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -8,7 +12,9 @@ from django.views.decorators.http import require_POST
 
 from accounts import services
 from accounts.access import actor_of, requires
-from accounts.models import ApiKey, AuditEntry, Role, User
+from accounts.models import ApiKey, AuditEntry, Identity, Role, User
+from accounts.selectors import locked_names
+from accounts.throttling import folded
 from foundation.features import features
 from foundation.paging import paginate
 
@@ -22,9 +28,7 @@ def settings_home(request: HttpRequest) -> HttpResponse:
 @requires("admin")
 def users(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return render(
-            request, "accounts/users.html", {"people": User.objects.order_by("username"), "roles": Role.choices}
-        )
+        return render(request, "accounts/users.html", _users_page())
     form = request.POST
     user = services.create_user(
         username=form.get("username", ""),
@@ -33,6 +37,27 @@ def users(request: HttpRequest) -> HttpResponse:
         actor=actor_of(request),
     )
     messages.success(request, f"Added {user.username} as {user.role}.")
+    return redirect("users")
+
+
+def _users_page() -> dict[str, Any]:
+    linked = Exists(Identity.objects.filter(user=OuterRef("pk")))
+    people, locked = list(User.objects.annotate(is_linked=linked).order_by("username")), locked_names()
+    return {
+        "people": people,
+        "locked": [person for person in people if folded(person.username) in locked],
+        "roles": Role.choices,
+        "provider": settings.OIDC,
+        "passwords": settings.PASSWORDS,
+    }
+
+
+@requires("admin")
+@require_POST
+def unlock_user(request: HttpRequest, user_id: int) -> HttpResponse:
+    user = get_object_or_404(User, pk=user_id)
+    services.unlock(user=user, actor=actor_of(request))
+    messages.success(request, f"Unlocked {user.username}.")
     return redirect("users")
 
 

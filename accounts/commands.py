@@ -2,9 +2,12 @@ import sys
 from typing import Annotated
 
 import typer
+from django.conf import settings
 
 from accounts import services
-from accounts.models import COMMAND_LINE, ApiKey, User
+from accounts.models import COMMAND_LINE, ApiKey
+from accounts.oidc import services as identities
+from accounts.selectors import named_user
 from foundation.commands import JsonOption, note, report
 from foundation.refusals import NotFound, Refusal
 
@@ -25,11 +28,39 @@ def create_user(name: str, role: RoleOption, from_stdin: StdinOption = False, as
 @users.command("password")
 def reset_password(name: str, from_stdin: StdinOption = False, as_json: JsonOption = False) -> None:
     """Set a user's password."""
-    user = User.objects.filter(username__iexact=name).first()
-    if user is None:
-        raise NotFound(f"There is no user named {name}.")
+    user = named_user(name)
     services.change_password(user=user, password=_read_password(from_stdin), actor=COMMAND_LINE)
     report({"name": user.username}, f"Changed the password of {user.username}.", as_json=as_json)
+
+
+@users.command("unlock")
+def unlock(name: str, as_json: JsonOption = False) -> None:
+    """Forget a user's failed attempts to sign in."""
+    user = named_user(name)
+    services.unlock(user=user, actor=COMMAND_LINE)
+    report({"name": user.username}, f"Unlocked {user.username}.", as_json=as_json)
+
+
+@users.command("link")
+def link(
+    name: str,
+    subject: Annotated[str, typer.Option(help="The person's `sub` claim, which a refused sign-in shows.")],
+    role: Annotated[str | None, typer.Option("--role", metavar="ROLE", help="Add a new user with this role.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Let someone at the OpenID provider sign in as this user."""
+    if settings.OIDC is None:
+        raise Refusal("There is no provider. Set FILMROOM_OIDC_ISSUER and FILMROOM_OIDC_CLIENT_ID as for the server.")
+    user = identities.link(provider=settings.OIDC, subject=subject, username=name, new_role=role, actor=COMMAND_LINE)
+    report({"name": user.username, "role": user.role}, f"{subject} now signs in as {user.username}.", as_json=as_json)
+
+
+@users.command("unlink")
+def unlink(name: str, as_json: JsonOption = False) -> None:
+    """Undo a user's link to the OpenID provider."""
+    user = named_user(name)
+    identities.unlink(user=user, actor=COMMAND_LINE)
+    report({"name": user.username}, f"Unlinked {user.username}.", as_json=as_json)
 
 
 @keys.command("create")

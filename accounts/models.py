@@ -59,6 +59,17 @@ class User(AbstractBaseUser):
         return Actor(self.username, self.role)
 
 
+class Identity(models.Model):
+    """Who a user is at an OpenID provider."""
+
+    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="identities")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="identity_has_one_user")]
+
+
 class ApiKey(models.Model):
     name = models.CharField(max_length=100)
     role = models.CharField(max_length=10, choices=Role)

@@ -1,8 +1,14 @@
 import hashlib
 
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.db.models import Q, QuerySet, Sum
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from accounts.models import ApiKey, Role, User
+from accounts.models import ApiKey, AuditEntry, Role, User
+from accounts.throttling import BROWSER_MARK, folded
+from foundation.refusals import NotFound
 
 
 def key_digest(secret: str) -> str:
@@ -15,7 +21,29 @@ def find_key(secret: str) -> ApiKey | None:
 
 
 def needs_first_admin() -> bool:
-    return not User.objects.filter(role=Role.ADMIN).exists()
+    """Set-up closes for good with the first admin, even if a provider later takes that role away."""
+    former_admins = AuditEntry.objects.filter(action="user.changed", details__was=Role.ADMIN.value)
+    return not User.objects.filter(role=Role.ADMIN).exists() and not former_admins.exists()
+
+
+def failed_attempts(user: User) -> QuerySet[AccessAttempt]:
+    name = folded(user.username)
+    return AccessAttempt.objects.filter(Q(username=name) | Q(username__startswith=name + BROWSER_MARK))
+
+
+def locked_names() -> set[str]:
+    """The folded names that are locked at some address."""
+    recent = AccessAttempt.objects.filter(attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME)
+    counted = recent.order_by().values("username", "ip_address").annotate(failures=Sum("failures_since_start"))
+    locked = counted.filter(failures__gte=settings.AXES_FAILURE_LIMIT)
+    return {(row["username"] or "").partition(BROWSER_MARK)[0] for row in locked}
+
+
+def named_user(name: str) -> User:
+    user = User.objects.filter(username__iexact=name).first()
+    if user is None:
+        raise NotFound(f"There is no user named {name}.")
+    return user
 
 
 def setup_token() -> str:

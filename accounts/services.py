@@ -2,32 +2,44 @@ import secrets
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from accounts.audit import audit
 from accounts.models import Actor, ApiKey, Role, User
-from accounts.selectors import key_digest, needs_first_admin
+from accounts.selectors import failed_attempts, key_digest, needs_first_admin
 from foundation.refusals import Conflict, Refusal
 
 KEY_PREFIX = "fr_"
 NAME_LENGTH = 100
+_SETUP_LOCK = 0x41444D4E  # any number that all our processes agree on
 
 
-def create_user(*, username: str, role: str, password: str, actor: Actor) -> User:
+def create_user(*, username: str, role: str, password: str | None, actor: Actor) -> User:
+    """Without a password, the user signs in through a provider only."""
     user = User(username=User.normalize_username(_checked_name(username)), role=_checked_role(role))
-    _set_password(user, password)
+    taken = Conflict(f"There is already a user named {user.username}.")
+    # The constraint compares lower case and sign-in upper case, and a few letters differ in one only.
+    if User.objects.filter(username__iexact=user.username).exists():
+        raise taken
+    if password is None:
+        user.set_unusable_password()
+    else:
+        _set_password(user, password)
     try:
         with transaction.atomic():
             user.save()
             audit(actor, "user.created", user.username, role=user.role)
     except IntegrityError as error:
-        raise Conflict(f"There is already a user named {user.username}.") from error
+        raise taken from error
     return user
 
 
 @transaction.atomic
 def create_first_admin(*, username: str, password: str) -> User:
+    if connection.vendor == "postgresql":  # there is no row to lock yet; SQLite has one writer anyway
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SETUP_LOCK])
     if not needs_first_admin():
         raise Conflict("An admin already exists. Sign in instead.")
     return create_user(username=username, role=Role.ADMIN, password=password, actor=Actor("set-up", Role.ADMIN))
@@ -48,7 +60,14 @@ def change_access(*, user: User, role: str, is_active: bool, actor: Actor) -> No
 def change_password(*, user: User, password: str, actor: Actor) -> None:
     _set_password(user, password)
     user.save(update_fields=["password"])
+    failed_attempts(user).delete()
     audit(actor, "user.password_changed", user.username)
+
+
+@transaction.atomic
+def unlock(*, user: User, actor: Actor) -> None:
+    failed_attempts(user).delete()
+    audit(actor, "user.unlocked", user.username)
 
 
 @transaction.atomic

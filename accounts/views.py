@@ -1,41 +1,70 @@
 """Signing in, first-admin set-up and one's own password."""
 
-from typing import cast
+import time
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import authenticate, login, update_session_auth_hash
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.csrf import get_token
 from django.shortcuts import redirect, render
-from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 
-from accounts import services
+from accounts import services, throttling
 from accounts.access import actor_of, requires
 from accounts.models import User
 from accounts.selectors import needs_first_admin, setup_token
+from foundation.errors import local_url
+from foundation.proxies import is_from_this_machine
 from foundation.refusals import Forbidden, Refusal
 
-_login_form = LoginView.as_view(template_name="accounts/sign_in.html")
+
+class SignIn(LoginView):
+    template_name = "accounts/sign_in.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(**kwargs) | {"provider": settings.OIDC, "passwords": settings.PASSWORDS}
+
+    def get_redirect_url(self) -> str:
+        return local_url(self.request, super().get_redirect_url()) or ""
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        response = super().form_valid(form)
+        throttling.remember_browser(response, form.get_user().get_username())
+        return response
 
 
 def sign_in(request: HttpRequest) -> HttpResponseBase:
-    if settings.LOCAL_ONLY and not User.objects.exists():
+    if request.method == "POST" and not settings.PASSWORDS:
+        raise Forbidden("Passwords are turned off here. Use single sign-on.")
+    if settings.LOCAL_ONLY and not settings.OIDC and not User.objects.exists():
         return redirect("setup")
-    return _login_form(request)
+    return SignIn.as_view()(request)
 
 
+@never_cache
 def setup(request: HttpRequest) -> HttpResponse:
-    if not needs_first_admin():
+    if not settings.PASSWORDS or not needs_first_admin():
         return redirect("sign_in")
-    if not settings.LOCAL_ONLY and not constant_time_compare(request.GET.get("token", ""), setup_token()):
+    if not _may_set_up(request):
         raise Forbidden("Open the set-up link that 'filmroom serve' printed, or run 'filmroom user create'.")
     if request.method != "POST":
         return render(request, "accounts/setup.html")
-    login(request, services.create_first_admin(username=request.POST.get("username", ""), password=_chosen(request)))
-    return redirect("overview")
+    admin = services.create_first_admin(username=request.POST.get("username", ""), password=_chosen(request))
+    login(request, admin, "django.contrib.auth.backends.ModelBackend")
+    response = redirect("overview")
+    throttling.remember_browser(response, admin.username)
+    return response
+
+
+def _may_set_up(request: HttpRequest) -> bool:
+    if settings.LOCAL_ONLY and is_from_this_machine(request) and time.time() < settings.OPEN_SETUP_UNTIL:
+        return True
+    token = request.GET.get("token")
+    return bool(token and throttling.guess_holds(request, guess=token, secret=setup_token(), name="set-up token"))
 
 
 @never_cache
@@ -46,10 +75,11 @@ def session(request: HttpRequest) -> HttpResponse:
 
 @requires("agent")
 def password(request: HttpRequest) -> HttpResponse:
-    if request.method != "POST":
-        return render(request, "accounts/password.html")
     user = cast(User, request.user)
-    if not user.check_password(request.POST.get("current", "")):
+    if request.method != "POST":
+        has_password = settings.PASSWORDS and user.has_usable_password()
+        return render(request, "accounts/password.html", {"by_provider": settings.OIDC and not has_password})
+    if not authenticate(request, username=user.username, password=request.POST.get("current", "")):
         raise Refusal("That is not your current password.")
     services.change_password(user=user, password=_chosen(request), actor=actor_of(request))
     update_session_auth_hash(request, user)

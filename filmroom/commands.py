@@ -36,9 +36,9 @@ def serve(
 
     def announce(url: str) -> None:
         print(f"Filmroom is at {url} (on {connection.display_name}; data in {settings.FILMROOM_HOME})", flush=True)
-        if needs_first_admin():
-            token = "" if settings.LOCAL_ONLY else f"?token={setup_token()}"
-            print(f"Create the first admin at {settings.PUBLIC_URL or url}{reverse('setup')}{token}", flush=True)
+        if settings.PASSWORDS and needs_first_admin():
+            link = f"{settings.PUBLIC_URL or url}{reverse('setup')}?token={setup_token()}"
+            print(f"Create the first admin at {link}", flush=True)
         connection.close()
 
     server.serve(host=host, port=port, with_worker=not no_worker, on_ready=announce)

@@ -10,6 +10,10 @@ atexit.register(shutil.rmtree, _home, ignore_errors=True)
 for _name in (
     "FILMROOM_MODEL",
     "FILMROOM_PUBLIC_URL",
+    "FILMROOM_TRUSTED_PROXIES",
+    "FILMROOM_OIDC_ISSUER",
+    "FILMROOM_OIDC_CLIENT_ID",
+    "FILMROOM_PASSWORDS",
     "FILMROOM_URL",
     "OPENAI_API_KEY",
     "OPENAI_BASE_URL",
@@ -27,3 +31,4 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 # Tests in this process run their jobs themselves. A `Product` has a real broker and real workers.
 BROKER_URL = "memory://"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+OPEN_SETUP_UNTIL = float("inf")

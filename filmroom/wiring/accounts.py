@@ -4,7 +4,7 @@ FEATURE = Feature(
     apps=["accounts"],
     urls=["accounts.urls"],
     commands={
-        "user": ("accounts.commands.users", "Add users and set passwords."),
+        "user": ("accounts.commands.users", "Add, unlock and link users, and set passwords."),
         "key": ("accounts.commands.keys", "Make and revoke API keys."),
     },
     navigation=[Link("Settings", "settings", "admin", 100)],
