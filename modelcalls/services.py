@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -28,6 +29,8 @@ Status = ModelCall.Status
 Result = TypeVar("Result")
 
 MAX_LOST_TRIES = 3  # each is booked at its ceiling
+TRIES_BEFORE_PROBING = 5  # a minute of server errors
+PROBES_TO_BLAME_THE_PROMPT = 2
 ADMIN_SECONDS = 300  # between tries while something waits for an admin
 LONGEST_BACKOFF = 900
 GRACE_SECONDS = 60
@@ -36,6 +39,7 @@ STARTED_AT = timezone.now()
 
 # Imported on first use, as each SDK takes seconds to load.
 _PROTOCOLS = {"openai": "modelcalls.wire.openai_chat", "anthropic": "modelcalls.wire.anthropic_messages"}
+_REPLIED = (Status.ANSWERED, Status.UNREADABLE, Status.CUT_OFF, Status.REFUSED)
 _PASSING = (Status.SENT, Status.RATE_LIMITED, Status.UNAVAILABLE, Status.LOST)
 
 
@@ -45,7 +49,10 @@ def ask(question: Question[Shape]) -> Answer[Shape]:
     if call and call.status == Status.SENT and _is_due(call):
         _record(call, Reply(Ending.LOST, problem="Filmroom stopped during the call.", is_charged=True, retry_seconds=0))
     if call is None or _is_due(call):
+        is_to_blame = call is not None and _provider_answers_others(question, call)
         call = _try(question, number=call.number + 1 if call else 1)
+        if is_to_blame and call.status == Status.UNAVAILABLE:
+            _give_up(call)
     if call.retry_at:
         seconds = max((call.retry_at - timezone.now()).total_seconds(), 0)
         reason = call.problem or "The same question is being asked by another worker."
@@ -72,15 +79,7 @@ class Greeting(BaseModel):
 
 def check_connection(*, actor: Actor) -> ModelCall:
     """One small real call, booked like any other. Raises Paused when none can be made."""
-    question = Question(
-        key=f"connection:{uuid.uuid4().hex}",
-        kind=Kind.CONNECTION_TEST,
-        title=f"Asked for by {actor.name}",
-        system="You are checking a connection.",
-        prompt="Set ok to true.",
-        shape=Greeting,
-        max_output=500,  # reasoning counts as output
-    )
+    question = _greeting(f"connection:{uuid.uuid4().hex}", f"Asked for by {actor.name}")
     try:
         call = ask(question).call
     except (Paused, CallFailed):
@@ -89,6 +88,35 @@ def check_connection(*, actor: Actor) -> ModelCall:
         call = tried
     audit(actor, "model.tested", call.model, status=call.status)
     return call
+
+
+def _greeting(key: str, title: str) -> Question[Greeting]:
+    return Question(
+        key=key,
+        kind=Kind.CONNECTION_TEST,
+        title=title,
+        system="You are checking a connection.",
+        prompt="Set ok to true.",
+        shape=Greeting,
+        max_output=500,  # reasoning counts as output
+    )
+
+
+def _provider_answers_others(question: Question[Any], last: ModelCall) -> bool:
+    """Tells an outage, which we sit out, from a prompt that the provider fails on, which would hold up all others."""
+    holds_up_others = not question.timeout_seconds and not question.stand_in
+    if not holds_up_others or last.status != Status.UNAVAILABLE or last.number < TRIES_BEFORE_PROBING:
+        return False
+    keys = [f"{question.key}:probe:{last.number - back}" for back in range(PROBES_TO_BLAME_THE_PROMPT)]
+    with suppress(Paused, CallFailed):
+        ask(_greeting(keys[0], "Is it the provider or one prompt that fails?"))
+    return ModelCall.objects.filter(key__in=keys, status__in=_REPLIED).count() == len(keys)
+
+
+def _give_up(call: ModelCall) -> None:
+    call.retry_at = None
+    call.problem += f" It has failed on this prompt {call.number} times while it answers others, so we gave up on it."
+    call.save(update_fields=["retry_at", "problem"])
 
 
 def _is_due(call: ModelCall) -> bool:

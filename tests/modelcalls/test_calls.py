@@ -111,6 +111,30 @@ def test_server_errors_are_free_and_back_off(model):
     assert (waits, len(model.requests), spent()) == ([2, 4, 8], 3, 0)
 
 
+def endings_of_tries(count):
+    endings = []
+    for _ in range(count):
+        with pytest.raises((Paused, CallFailed)) as ending:
+            ask(question())
+        endings.append(ending.type)
+        let_time_pass()
+    return endings
+
+
+def test_a_prompt_that_always_gets_a_server_error_is_given_up_once_others_are_answered(model):
+    model.default = lambda request: Error(500) if "apples" in request.prompt else {"ok": True}
+    assert endings_of_tries(8) == [Paused] * 6 + [CallFailed] * 2
+    assert len(model.requests) == 7 + 2
+    assert set(Entry.objects.values_list("kind", flat=True)) == {Kind.CONNECTION_TEST}
+
+
+def test_a_long_outage_is_sat_out_for_free(model):
+    model.default = Error(503)
+    assert (endings_of_tries(9), spent()) == ([Paused] * 9, 0)
+    model.default = {"apples": 2}
+    assert ask(question()).value.apples == 2
+
+
 @both_providers
 def test_a_prompt_that_is_too_long_is_free_and_says_so(model):
     model.script(OVERFLOW)
