@@ -7,12 +7,13 @@ from typing import Annotated
 
 import django
 import typer
-from django.db import OperationalError
+from django.db import InterfaceError, OperationalError
 from django.utils.module_loading import import_string
 
 from filmroom.schema import migrate
 from filmroom.wiring import FEATURES
-from foundation.refusals import Refusal
+from foundation.outages import outage_of
+from foundation.refusals import DiskFull, Refusal
 
 
 def main() -> None:
@@ -24,10 +25,14 @@ def main() -> None:
         _build(arguments)(args=arguments, prog_name="filmroom")
     except Refusal as refusal:
         sys.exit(f"filmroom: {refusal}")
-    except OperationalError as error:
-        sys.exit(f"filmroom: cannot use the database: {str(error).splitlines()[0]}")
-    except OSError as error:
-        sys.exit(f"filmroom: {error}")
+    except (OperationalError, InterfaceError, OSError) as error:
+        sys.exit(f"filmroom: {_one_line(error)}")
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(outage := outage_of(error), DiskFull):
+        return str(outage)
+    return str(error) if isinstance(error, OSError) else f"cannot use the database: {str(error).splitlines()[0]}"
 
 
 def _build(arguments: list[str]) -> typer.Typer:

@@ -11,6 +11,9 @@ from platformdirs import user_data_path
 
 from foundation.refusals import Refusal
 
+# So that a host that has vanished is noticed within a minute, and not after hours. The URL may set its own.
+_POSTGRES_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 3}
+
 
 def open_home() -> Path:
     home = Path(os.environ.get("FILMROOM_HOME") or user_data_path("filmroom")).expanduser().resolve()
@@ -45,6 +48,8 @@ def database(home: Path) -> dict[str, Any]:
         config["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
     elif not config["ENGINE"].endswith("postgresql"):
         raise Refusal("DATABASE_URL must name PostgreSQL or SQLite.")
+    else:
+        config["OPTIONS"] = _POSTGRES_PATIENCE | config.get("OPTIONS", {})
     return config | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 
 

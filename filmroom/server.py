@@ -19,14 +19,15 @@ from django.urls import get_resolver
 from django.utils import timezone
 from waitress.server import create_server
 
+from filmroom.spooling import Channel
 from foundation.refusals import Refusal
 from jobs.broker import QUEUES
+from jobs.worker import STOP_SECONDS
 from pricing.rates.book import PriceBook
 
 log = logging.getLogger(__name__)
 WEB_THREADS = 8
 MAX_UPLOAD_BYTES = 4 * 2**30
-STOP_SECONDS = 5
 
 
 def serve(*, host: str, port: int, with_worker: bool = True, on_ready: Callable[[str], None]) -> None:
@@ -51,7 +52,9 @@ def serve(*, host: str, port: int, with_worker: bool = True, on_ready: Callable[
             recv_bytes=2**18,
             connection_limit=500,
             ident="Filmroom",
+            clear_untrusted_proxy_headers=False,  # foundation.proxies decides whom to believe
         )
+        server.channel_class = Channel  # type: ignore[union-attr]  # with one socket it is a single server
         _warm_up()
         threading.Thread(target=on_ready, args=[f"http://{shown_host}:{bound_port}"], daemon=True).start()
         server.run()
@@ -106,7 +109,7 @@ def _start_worker(queue: str) -> subprocess.Popen[bytes]:
 def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
     for process in processes:
         process.terminate()
-    deadline = time.monotonic() + STOP_SECONDS
+    deadline = time.monotonic() + STOP_SECONDS + 1
     for process in processes:
         try:
             process.wait(max(0, deadline - time.monotonic()))
@@ -120,7 +123,7 @@ def follow_supervisor() -> None:
     def wait() -> None:
         while os.read(sys.stdin.fileno(), 1):
             pass
-        os._exit(0)
+        os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=wait, daemon=True).start()
     if hasattr(os, "nice"):

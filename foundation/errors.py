@@ -1,6 +1,7 @@
 """How a failure reaches its reader: JSON for programs, a line of text for htmx, a message or a page for people."""
 
 import logging
+import sys
 
 from django.conf import settings
 from django.contrib import messages
@@ -12,6 +13,7 @@ from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from foundation.outages import outage_of
 from foundation.refusals import Forbidden, Refusal, TooLarge, Unavailable
 
 log = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ def is_htmx(request: HttpRequest) -> bool:
 
 
 def is_program(request: HttpRequest) -> bool:
-    return request.path.startswith(("/api/", "/v1/", "/healthz"))
+    return request.path.startswith(("/api/", "/v1/", "/healthz", "/metrics"))
 
 
 def local_url(request: HttpRequest, url: str | None) -> str | None:
@@ -35,14 +37,21 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
     if isinstance(error, RequestDataTooBig):
         megabytes = (settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) // 2**20
         return TooLarge(f"The request is larger than {megabytes} MB. Send it in parts, or import it as a file.")
+    if outage := outage_of(error):
+        log.warning("a request was refused: %s (%s)", str(outage), error)
+        return outage
     if isinstance(error, OperationalError):
-        log.warning("database unavailable: %s", error)
-        return Unavailable(f"The database is unavailable ({str(error).partition(chr(10))[0]}). Try again shortly.")
+        log.error("the database refused a statement", exc_info=error)
+        return Unavailable("The database is unavailable for this request. Try again shortly; the log has the cause.")
     return error if isinstance(error, Refusal) else None
 
 
+def retry_headers(status: int) -> dict[str, str]:
+    return {"Retry-After": "2"} if status == Unavailable.status else {}
+
+
 def error_response(request: HttpRequest, detail: str, *, status: int) -> HttpResponse:
-    headers = {"Retry-After": "2"} if status == Unavailable.status else {}
+    headers = retry_headers(status)
     if is_program(request):
         return JsonResponse({"detail": detail}, status=status, headers=headers)
     if is_htmx(request):
@@ -94,4 +103,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    # Sessions are saved and uploads are spooled by middleware, whose errors no view's handling sees.
+    if refusal := as_refusal(sys.exception()):
+        return error_response(request, str(refusal), status=refusal.status)
     return error_response(request, "Something went wrong on the server. Its log has the details.", status=500)

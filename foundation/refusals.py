@@ -1,5 +1,7 @@
 """Expected failures. Pages, the API and the command line each show their message as it stands."""
 
+import errno
+
 
 class Refusal(Exception):
     """The request cannot be met; the message names the cause and, where there is one, the next step."""
@@ -29,3 +31,15 @@ class Unavailable(Refusal):
     """Nothing was changed, and the same request may work later."""
 
     status = 503
+
+
+class DiskFull(Unavailable):
+    def __init__(self, cause: str = "The disk is full.") -> None:
+        super().__init__(f"{cause} Nothing already stored is lost. Make room and try again.")
+
+
+def is_out_of_room(error: BaseException | None) -> bool:
+    if not isinstance(error, OSError):
+        return False
+    # `tempfile` tries each folder with a small write, and reports only that none would do.
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "No usable temporary" in str(error.strerror)

@@ -2,12 +2,15 @@
 
 import logging
 import sqlite3
+import time
 from collections.abc import Iterable
 from contextlib import closing
+from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
 from django.conf import settings
+from django.utils import timezone
 from filelock import FileLock
 
 from jobs.models import Job
@@ -19,6 +22,10 @@ log = logging.getLogger(__name__)
 TASK = "filmroom.run_job"
 QUEUES = ("bookkeeping", "learning")
 _SQLITE = "sqla+sqlite:///"
+# Without these, a send to a Redis that is down or frozen blocks a request for seconds, or for good.
+_AT_ONCE = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 1}
+QUIET_SECONDS = 2.0  # after a failed send
+_failed_at: dict[str, float] = {}  # by broker
 
 
 @cache
@@ -30,8 +37,6 @@ def celery_app() -> "Celery":
         task_ignore_result=True,
         task_publish_retry=False,
         worker_prefetch_multiplier=1,
-        worker_hijack_root_logger=False,
-        worker_redirect_stdouts=False,
         worker_enable_remote_control=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
@@ -54,17 +59,30 @@ def _prepare_sqlite(app: "Celery", path: str) -> None:
             Queue(queue).bind(connection.default_channel).queue_declare()
 
 
-def notify(jobs: Iterable[Job]) -> None:
-    """Tell a worker. If the broker is down the sweep sends the jobs later."""
-    # Without these, a send to a Redis that is down blocks for seconds.
-    at_once = {} if settings.BROKER_URL.startswith(_SQLITE) else {"max_retries": 0, "socket_connect_timeout": 1}
+def lost_at() -> datetime:
+    """When a message that is sent now and stays unanswered is taken for lost."""
+    return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS / 2)
+
+
+def notify(jobs: Iterable[Job]) -> bool:
+    """Tell a worker. Returns False if the broker is down, in which case the sweep sends the jobs later."""
+    url = settings.BROKER_URL
+    if url in _failed_at and time.monotonic() - _failed_at[url] < QUIET_SECONDS:
+        return False
+    at_once = {} if url.startswith(_SQLITE) else _AT_ONCE
     try:
         app = celery_app()
         with app.connection_for_write(transport_options=at_once) as connection:
             for job in jobs:
                 app.send_task(TASK, args=[job.pk], queue=job.queue, connection=connection)
     except Exception as error:
-        log.warning("could not reach the broker: %s", error)
+        if url not in _failed_at:
+            log.warning("could not reach the broker, so jobs wait in the database: %s", error)
+        _failed_at[url] = time.monotonic()
+        return False
+    if _failed_at.pop(url, None):
+        log.warning("the broker can be reached again")
+    return True
 
 
 def prune_delivered() -> None:

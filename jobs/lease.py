@@ -2,13 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -38,6 +38,10 @@ class RunningJob:
         self.row = row
         self.handler = row.handler
         self.subject_id = row.subject_id
+        self.started_at = timezone.now()
+        # Set by a handler while it could avoid a failure by starting again. It is given the failure's text.
+        self.get_around: Callable[[str], None] | None = None
+        self.batch_size: int | None = None  # smaller than usual while the cause of a failure is sought
 
     @property
     def held(self) -> QuerySet[Job]:
@@ -71,7 +75,7 @@ class RunningJob:
         while not finished.wait(settings.JOB_LEASE_SECONDS / 3):
             try:
                 self.held.update(lease_until=lease_end())
-            except DatabaseError as error:
+            except Error as error:
                 log.warning("could not renew the lease of job %s: %s", self.row.pk, error)
             finally:
                 connection.close()

@@ -19,9 +19,10 @@ class Job(models.Model):
     # Set only while queued, so that events coalesce. An upsert cannot name a partial constraint.
     queued_as = models.CharField(max_length=230, null=True, unique=True)
     attempts = models.PositiveSmallIntegerField(default=0)
+    interruptions = models.PositiveSmallIntegerField(default=0)  # by the death of its worker
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(default=timezone.now)
-    sent_at = models.DateTimeField(null=True)
+    send_at = models.DateTimeField(default=timezone.now)  # when the sweep sends it, if it is still queued by then
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
@@ -41,3 +42,11 @@ class Job(models.Model):
     @property
     def key(self) -> str:
         return f"{self.handler}:{self.subject_id}"
+
+
+class Worker(models.Model):
+    """A worker process, as it last reported itself."""
+
+    name = models.CharField(max_length=300, unique=True)
+    queue = models.CharField(max_length=20)
+    seen_at = models.DateTimeField()

@@ -3,15 +3,17 @@
 import logging
 import time
 import uuid
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from foundation.outages import outage_of
 from foundation.refusals import Refusal
 from jobs import broker
 from jobs.lease import LeaseLost, RunningJob, Wait, lease_end
@@ -19,6 +21,8 @@ from jobs.models import Job
 
 log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 4
+MAX_INTERRUPTIONS = 10  # by then it is the job that kills its workers
+OUTAGE_SECONDS = 2
 
 
 def run_job(job_id: int, *, raise_errors: bool = False) -> bool:
@@ -26,41 +30,45 @@ def run_job(job_id: int, *, raise_errors: bool = False) -> bool:
     job = claim(job_id)
     if job is None:
         return False
-    try:
-        with job.heartbeat():
-            import_string(job.handler)(job)
-        _finish(job)
-    except LeaseLost:
-        log.warning("job %s was handed to another worker", job_id)
-    except Wait as wait:
-        _requeue(job.held, job.row, wait.seconds, waiting_for=str(wait), attempts=0, error="")
-    except Exception as error:
-        _fail(job.held, job.row, str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}")
-        if raise_errors:
-            raise
-        log.exception("job %s (%s) failed", job_id, job.row.label)
+    if outcome := run_claimed(job, raise_errors=raise_errors):
+        outcome()
     return True
 
 
 def claim(job_id: int) -> RunningJob | None:
-    lease = uuid.uuid4()
+    running = {"status": Job.Status.RUNNING, "lease": uuid.uuid4(), "lease_until": lease_end(), "waiting_for": ""}
     try:
         with transaction.atomic():
-            if (
-                _due()
-                .filter(pk=job_id)
-                .update(
-                    status=Job.Status.RUNNING,
-                    queued_as=None,
-                    lease=lease,
-                    lease_until=lease_end(),
-                    attempts=F("attempts") + 1,
-                    waiting_for="",
-                )
-            ):
+            if _due().filter(pk=job_id).update(queued_as=None, attempts=F("attempts") + 1, **running):
                 return RunningJob(Job.objects.get(pk=job_id))
     except IntegrityError:
         pass  # The same handler is at work on this subject, and sends us again when it ends.
+    return None
+
+
+def run_claimed(job: RunningJob, *, raise_errors: bool = False) -> Callable[[], None] | None:
+    """Returns the write that records why the job did not finish, which may have to wait for the database."""
+    row = job.row
+    try:
+        with job.heartbeat():
+            _work(job, isolate=row.attempts > 1 and not raise_errors)
+        _finish(job)
+    except LeaseLost:
+        log.warning("job %s (%s) was handed to another worker", row.pk, row.label)
+    except Wait as wait:
+        return partial(_requeue, job.held, row, wait.seconds, waiting_for=str(wait), attempts=0, error="")
+    except Exception as error:
+        if raise_errors:
+            _fail(job.held, row, _described(error))
+            raise
+        if outage := outage_of(error):
+            log.warning("job %s (%s) waits: %s", row.pk, row.label, str(outage))
+            return partial(_requeue, job.held, row, OUTAGE_SECONDS, error=str(outage), attempts=row.attempts - 1)
+        log.exception("job %s (%s) failed on try %s of %s", row.pk, row.label, row.attempts, MAX_ATTEMPTS)
+        return partial(_fail, job.held, row, _described(error))
+    else:
+        seconds = (timezone.now() - job.started_at).total_seconds()
+        log.info("job %s (%s, subject %s) took %.2f s", row.pk, row.label, row.subject_id, seconds)
     return None
 
 
@@ -76,30 +84,54 @@ def run_pending(*, handlers_like: Q | None = None, raise_errors: bool = False) -
             time.sleep(0.2)
 
 
-def resend_after() -> timedelta:
-    """How long a message may go unanswered before it is taken for lost."""
-    return timedelta(seconds=settings.JOB_LEASE_SECONDS / 2)
-
-
-def sweep() -> None:
+def sweep(queue: str | None = None) -> None:
     """Make up for dead workers and lost messages."""
     release_expired()
-    now = timezone.now()
-    unsent = list(_due().filter(Q(sent_at=None) | Q(sent_at__lt=now - resend_after())))
-    for job in unsent:
-        Job.objects.filter(pk=job.pk).update(sent_at=now)
-    if unsent:
-        broker.notify(unsent)
+    unsent = _due().filter(send_at__lte=timezone.now())
+    jobs = list(unsent.filter(queue=queue) if queue else unsent)
+    if jobs and broker.notify(jobs):
+        for job in jobs:  # one at a time, so as to hold no lock that `publish` may take in another order
+            unsent.filter(pk=job.pk).update(send_at=broker.lost_at())
 
 
 def release_expired() -> None:
     expired = Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=timezone.now())
     for row in expired.all():
-        _fail(expired.filter(pk=row.pk, lease=row.lease), row, "The worker stopped midway.", pause=False)
+        held, count = expired.filter(pk=row.pk, lease=row.lease), row.interruptions + 1
+        log.warning("job %s (%s) has lost its worker", row.pk, row.label)
+        if count < MAX_INTERRUPTIONS:
+            _requeue(held, row, 0, attempts=row.attempts - 1, interruptions=count)
+        else:
+            _give_up(held, f"Its worker stopped midway {count} times. The job may need more memory than there is.")
+
+
+def hand_back(job: RunningJob) -> None:
+    """For a worker that is told to stop: another may take the job at once."""
+    _requeue(job.held, job.row, 0, attempts=job.row.attempts - 1)
 
 
 def _due() -> QuerySet[Job]:
     return Job.objects.filter(status=Job.Status.QUEUED, due_at__lte=timezone.now())
+
+
+def _work(job: RunningJob, *, isolate: bool) -> None:
+    """With `isolate`, a handler that has said how to get around a failure is started again at once."""
+    while True:
+        job.get_around = None
+        try:
+            import_string(job.handler)(job)
+            return
+        except (LeaseLost, Wait):
+            raise
+        except Exception as error:
+            if not isolate or job.get_around is None or outage_of(error):
+                raise
+            job.get_around(_described(error))
+
+
+def _described(error: Exception) -> str:
+    text = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
+    return text[:2000].encode(errors="replace").decode().replace("\0", "")
 
 
 def _finish(job: RunningJob) -> None:
@@ -107,25 +139,34 @@ def _finish(job: RunningJob) -> None:
     with job.commit():
         job.held.update(status=Job.Status.DONE, finished_at=timezone.now(), error="")
         # A handler catches up on all that is unprocessed, so this run has done the earlier ones' work too.
-        twins.filter(status__in=[Job.Status.DONE, Job.Status.FAILED]).delete()
+        twins.filter(Q(status=Job.Status.DONE) | Q(status=Job.Status.FAILED, finished_at__lte=job.started_at)).delete()
     if behind := list(twins.filter(status=Job.Status.QUEUED)):
         broker.notify(behind)
 
 
-def _fail(held: QuerySet[Job], row: Job, error: str, *, pause: bool = True) -> None:
-    error = error[:2000].encode(errors="replace").decode().replace("\0", "")
-    if row.attempts >= MAX_ATTEMPTS:
-        held.update(status=Job.Status.FAILED, finished_at=timezone.now(), error=error)
-    else:
-        _requeue(held, row, 4**row.attempts if pause else 0, error=error)
+def _fail(held: QuerySet[Job], row: Job, error: str) -> None:
+    if row.attempts < MAX_ATTEMPTS:
+        _requeue(held, row, 4**row.attempts, error=error)
+        return
+    with transaction.atomic():
+        if _give_up(held, error):
+            twins = Job.objects.filter(handler=row.handler, subject_id=row.subject_id, status=Job.Status.FAILED)
+            twins.exclude(pk=row.pk).delete()
+
+
+def _give_up(held: QuerySet[Job], error: str) -> bool:
+    return bool(held.update(status=Job.Status.FAILED, finished_at=timezone.now(), error=error))
 
 
 def _requeue(held: QuerySet[Job], row: Job, seconds: float, **changes: Any) -> None:
-    due_at = timezone.now() + timedelta(seconds=seconds)
+    now = timezone.now()
+    due_at = now + timedelta(seconds=seconds)
     try:
         with transaction.atomic():
-            held.update(status=Job.Status.QUEUED, queued_as=row.key, due_at=due_at, sent_at=None, **changes)
+            held.update(status=Job.Status.QUEUED, queued_as=row.key, due_at=due_at, send_at=due_at, **changes)
     except IntegrityError:
-        # A later event has queued the same work. That job takes over, and inherits the count of failures.
-        held.delete()
-        Job.objects.filter(queued_as=row.key).update(**{"attempts": row.attempts, "sent_at": None} | changes)
+        # A later event has queued the same work. That job takes over, and inherits the counts of failures.
+        inherited = {"attempts": row.attempts, "interruptions": row.interruptions, "send_at": now}
+        with transaction.atomic():
+            held.delete()
+            Job.objects.filter(queued_as=row.key).update(**inherited | changes)

@@ -15,7 +15,6 @@ from foundation.features import Subscription, features
 from foundation.refusals import Conflict
 from jobs import broker
 from jobs.models import Job
-from jobs.runner import resend_after
 
 GATHER_FOR = timedelta(seconds=2)
 _is_gathering = ContextVar("is_gathering", default=False)
@@ -39,9 +38,9 @@ def subscribers(event: str) -> list[Subscription]:
 def publish(event: str, *subject_ids: int) -> None:
     """Queue a job per subscriber and subject, in the caller's transaction. One that is already queued serves both."""
     now = timezone.now()
-    sent_at = now - resend_after() + GATHER_FOR if _is_gathering.get() else now
+    send_at = now + GATHER_FOR if _is_gathering.get() else broker.lost_at()
     wanted = [
-        Job(handler=found.handler, subject_id=subject_id, label=found.label, queue=found.queue, sent_at=sent_at)
+        Job(handler=found.handler, subject_id=subject_id, label=found.label, queue=found.queue, send_at=send_at)
         for found in subscribers(event)
         for subject_id in subject_ids
     ]
@@ -54,10 +53,19 @@ def publish(event: str, *subject_ids: int) -> None:
         job.queued_as = job.key
     if fresh:
         Job.objects.bulk_create(
-            fresh, update_conflicts=True, unique_fields=["queued_as"], update_fields=["due_at", "sent_at"]
+            fresh, update_conflicts=True, unique_fields=["queued_as"], update_fields=["due_at", "send_at"]
         )
         if not _is_gathering.get():
             transaction.on_commit(partial(broker.notify, fresh))
+
+
+def leave_for_retry(event: str, subject_id: int, why: str) -> None:
+    """List the event's jobs as failed without running them, so that an admin sees why and decides when."""
+    for found in subscribers(event):
+        shown = {"label": found.label, "queue": found.queue, "error": why, "finished_at": timezone.now()}
+        identity = {"handler": found.handler, "subject_id": subject_id, "status": Job.Status.FAILED}
+        if not Job.objects.filter(**identity).update(**shown):
+            Job.objects.create(**identity, **shown)
 
 
 @transaction.atomic
@@ -65,7 +73,12 @@ def retry(*, job: Job, actor: Actor) -> None:
     try:
         with transaction.atomic():
             changed = Job.objects.filter(pk=job.pk, status=Job.Status.FAILED).update(
-                status=Job.Status.QUEUED, queued_as=job.key, attempts=0, due_at=timezone.now(), finished_at=None
+                status=Job.Status.QUEUED,
+                queued_as=job.key,
+                attempts=0,
+                interruptions=0,
+                due_at=timezone.now(),
+                finished_at=None,
             )
     except IntegrityError as error:
         raise Conflict("The same work is already queued.") from error

@@ -39,6 +39,7 @@ class Product:
     """An installation in `home`. With DATABASE_URL set it gets a PostgreSQL database of its own, and uses REDIS_URL.
 
     `like` is a prepared installation to copy, which saves running the migrations.
+    A DATABASE_URL given as an argument is used as it is, and an empty one means SQLite.
     """
 
     def __init__(self, home, *, like=None, **environment):
@@ -47,7 +48,7 @@ class Product:
         paths = f"{ROOT}{os.pathsep}{ROOT / 'client'}"
         self.env = os.environ | {"FILMROOM_HOME": str(home), "PYTHONPATH": paths} | environment
         self.keys = dict(like.keys) if like else {}
-        if url := os.environ.get("DATABASE_URL"):
+        if "DATABASE_URL" not in environment and (url := os.environ.get("DATABASE_URL")):
             self.database_name = f"filmroom_{uuid.uuid4().hex}"
             _on_postgres(f"CREATE DATABASE {self.database_name} TEMPLATE {like.database_name if like else 'template1'}")
             self.env["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{self.database_name}").geturl()
@@ -78,7 +79,7 @@ class Product:
         return finished.stdout
 
     def sql(self, query):
-        if self.database_name:
+        if self.env.get("DATABASE_URL"):
             with psycopg.connect(self.env["DATABASE_URL"]) as database:
                 return database.execute(query).fetchall()
         with closing(sqlite3.connect(self.home / "filmroom.sqlite3", timeout=30)) as database:
@@ -135,9 +136,9 @@ class Product:
         page.wait_for_selector(".sidebar")
 
 
-def prepare(home):
+def prepare(home, **environment):
     """An installation with a user and a key for each role, named after it."""
-    product = Product(home)
+    product = Product(home, **environment)
     made = product.python(f"""
 import json
 from filmroom.schema import migrate

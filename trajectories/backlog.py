@@ -5,20 +5,28 @@ def handler(job):
         digests = [digest(record) for record in load_records(batch.runs)]
         with batch.commit():
             save(digests)
+
+A handler that keeps failing on a batch gets it again in halves, until the run at fault is found and set aside.
 """
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
+from django.template.defaultfilters import pluralize
 
 from foundation.bulk import insert_rows
 from jobs.lease import RunningJob
-from jobs.services import publish, subscribers
+from jobs.services import leave_for_retry, publish, subscribers
 from trajectories.models import BacklogEntry, Run
+from trajectories.services.workflows import lock_workflows
 
+log = logging.getLogger(__name__)
 RUNS_CHANGED = "runs.changed"
+RUNS_SET_ASIDE = "runs.set_aside"
+MOST_NAMED = 5
 _COLUMNS = ("handler", "workflow_id", "run_id")
 
 
@@ -34,6 +42,18 @@ class Batch:
         with self.job.commit():
             yield
             BacklogEntry.objects.filter(pk__in=self.entry_ids).delete()
+        self.job.get_around = None
+
+    def get_around(self, failure: str) -> None:
+        if len(self.runs) > 1:
+            self.job.batch_size = len(self.entry_ids) // 2
+            return
+        row = self.job.row
+        log.exception("job %s (%s) sets aside run %s", row.pk, row.label, self.runs[0].pk)
+        with self.job.commit():
+            lock_workflows([row.subject_id])  # against another subscriber that reports the same run
+            BacklogEntry.objects.filter(pk__in=self.entry_ids).update(failure=f"{row.label}: {failure}")
+            leave_for_retry(RUNS_SET_ASIDE, row.subject_id, _report(set_aside().filter(workflow_id=row.subject_id)))
 
 
 def announce(changed: Collection[tuple[int, int]]) -> None:
@@ -52,16 +72,45 @@ def refill(handler: str, workflow_id: int) -> None:
 
 
 def unseen(handler: str, workflow_id: int) -> QuerySet[BacklogEntry]:
-    return BacklogEntry.objects.filter(handler=handler, workflow_id=workflow_id)
+    return BacklogEntry.objects.filter(handler=handler, workflow_id=workflow_id, failure=None)
+
+
+def set_aside() -> QuerySet[BacklogEntry]:
+    return BacklogEntry.objects.filter(failure__isnull=False)
 
 
 def batches(job: RunningJob, size: int = 100) -> Iterator[Batch]:
     """New and changed runs of the job's workflow, oldest change first. Each batch must be committed."""
     entries = unseen(job.handler, job.subject_id).order_by("pk").values_list("pk", "run_id")
     total, done = entries.count(), 0
-    while found := list(entries[:size]):
+    while found := list(entries[: job.batch_size or size]):
         runs = Run.objects.in_bulk({run_id for _, run_id in found})
-        yield Batch(job, [pk for pk, _ in found], [runs[run_id] for run_id in dict.fromkeys(r for _, r in found)])
+        in_order = [runs[run_id] for run_id in dict.fromkeys(run_id for _, run_id in found) if run_id in runs]
+        batch = Batch(job, [pk for pk, _ in found], in_order)
+        job.get_around = batch.get_around if in_order else None
+        yield batch
+        job.batch_size = job.batch_size and min(2 * job.batch_size, size)
         done += len(found)
         if total > size:
             job.progress(done, max(total, done))
+
+
+def take_back(job: RunningJob) -> None:
+    """What Retry does for the runs of a workflow that were set aside."""
+    with job.commit():
+        lock_workflows([job.subject_id])
+        set_aside().filter(workflow_id=job.subject_id).update(failure=None)
+        publish(RUNS_CHANGED, job.subject_id)
+
+
+def problems() -> Iterator[str]:
+    """For `filmroom verify`: figures that lack these runs are not whole."""
+    if (entries := set_aside()).exists():
+        yield f"{_report(entries)}\nAn admin can retry under Settings, Jobs."
+
+
+def _report(entries: QuerySet[BacklogEntry]) -> str:
+    count = entries.values("run_id").distinct().count()
+    named = entries.order_by("run_id", "failure").values_list("run_id", "failure").distinct()[:MOST_NAMED]
+    summary = f"{count:,} run{pluralize(count, ' is,s are')} set aside, and the others go on."
+    return "\n".join([summary, *(f"Run {run_id}. {(failure or '')[:300]}" for run_id, failure in named)])

@@ -1,6 +1,8 @@
+import errno
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.utils import timezone
 
@@ -8,8 +10,8 @@ from accounts.models import AuditEntry
 from foundation.features import Feature, Subscription
 from jobs import broker, runner
 from jobs.lease import Wait
-from jobs.models import Job
-from jobs.services import publish
+from jobs.models import Job, Worker
+from jobs.services import GATHER_FOR, gathering, publish
 from tests.jobs import handlers
 
 pytestmark = pytest.mark.django_db
@@ -132,7 +134,7 @@ def test_a_broker_that_is_down_loses_no_job(settings, monkeypatch, django_captur
     assert "could not reach the broker" in caplog.text
 
     settings.BROKER_URL = "memory://"
-    Job.objects.update(sent_at=LONG_AGO)
+    Job.objects.update(send_at=LONG_AGO)
     with broker.celery_app().connection_for_read() as connection:
         queue = connection.SimpleQueue("bookkeeping")
         queue.clear()
@@ -144,3 +146,65 @@ def test_work_that_no_worker_takes_is_pointed_out(signed_in):
     publish("ping", 1)
     Job.objects.update(due_at=LONG_AGO)
     assert "no worker is taking it" in signed_in("manager").get("/").text
+
+
+def test_a_full_disk_uses_up_no_tries():
+    handlers.script.extend([raising(OSError(errno.ENOSPC, "No space left on device"))] * (runner.MAX_ATTEMPTS + 1))
+    publish("ping", 1)
+    while handlers.script:
+        run_whatever_is_queued()
+    job = Job.objects.get()
+    assert (job.status, job.attempts) == ("queued", 0)
+    assert "disk is full" in job.error
+
+    run_whatever_is_queued()
+    assert (effects(), Job.objects.get().error) == (["1"], "")
+
+
+def test_dead_workers_use_up_no_tries_but_a_job_that_always_kills_its_worker_fails():
+    publish("ping", 1)
+    states = []
+    for _ in range(runner.MAX_INTERRUPTIONS):
+        runner.claim(Job.objects.get().pk)
+        Job.objects.update(lease_until=LONG_AGO)
+        runner.release_expired()
+        states.append(Job.objects.values_list("status", "attempts").get())
+    assert states == [("queued", 0)] * 9 + [("failed", 1)]
+
+
+def test_a_job_that_is_handed_back_writes_nothing_more_and_is_due_at_once():
+    handlers.script.append(runner.hand_back)
+    publish("ping", 1)
+    runner.run_pending()
+    assert (effects(), Job.objects.get().attempts) == (["1"], 1)
+
+
+def test_work_that_fails_again_and_again_is_listed_once():
+    handlers.script.extend([raising(ValueError())] * 2 * runner.MAX_ATTEMPTS)
+    for _ in range(2):
+        publish("ping", 1)
+        for _ in range(runner.MAX_ATTEMPTS):
+            run_whatever_is_queued()
+    assert list(Job.objects.values_list("status", flat=True)) == ["failed"]
+
+
+def test_gathered_events_are_sent_by_the_sweep_a_moment_later():
+    with gathering():
+        publish("ping", 1)
+    job = Job.objects.get()
+    assert job.due_at <= timezone.now() < job.send_at <= timezone.now() + GATHER_FOR
+
+
+def test_tidying_deletes_only_what_is_old_and_over(run_jobs):
+    now, old = timezone.now(), timezone.now() - timedelta(days=8)
+    for subject, (status, at) in enumerate([("done", old), ("done", now), ("failed", old)]):
+        Job.objects.create(handler="earlier", subject_id=subject, status=status, finished_at=at)
+    for name, at in (("old", old), ("new", now + timedelta(hours=1))):
+        Worker.objects.create(name=name, seen_at=at)
+        Session.objects.create(session_key=name, expire_date=at)
+
+    publish("broker.untidy", 0)
+    run_jobs()
+
+    assert sorted(Job.objects.filter(handler="earlier").values_list("subject_id", flat=True)) == [1, 2]
+    assert (Worker.objects.get().name, Session.objects.get().pk) == ("new", "new")

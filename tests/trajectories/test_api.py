@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 from django.db import OperationalError
 
@@ -37,7 +38,7 @@ def test_an_oversized_body_is_refused_with_the_limit(api, settings):
 
 def test_a_failed_commit_is_retryable_and_the_retry_stores_the_run_once(api, monkeypatch):
     def fail(changes):
-        raise OperationalError("database or disk is full")
+        raise OperationalError from psycopg.errors.DiskFull()
 
     agent = api("agent")
     with monkeypatch.context() as broken:

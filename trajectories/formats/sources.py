@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple, cast
 
+from foundation.refusals import DiskFull, is_out_of_room
 from trajectories.formats import limits
 from trajectories.formats.reader import Neighbours
 from trajectories.records import Rejection
@@ -55,6 +56,9 @@ def open_sources(paths: Sequence[tuple[Path, str]], on_progress: Progress | None
 
 
 def explain(error: Exception) -> str:
+    """Why a file is rejected. Lack of room is no fault of the file, so it stops the import instead."""
+    if is_out_of_room(error):
+        raise DiskFull("The disk for temporary files is full.") from error
     if isinstance(error, Oversized):
         return str(error)
     if isinstance(error, FileNotFoundError):

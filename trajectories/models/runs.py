@@ -233,6 +233,10 @@ class BacklogEntry(models.Model):
     handler = models.CharField(max_length=200)
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="+", db_index=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    failure = models.TextField(null=True)  # set while the run is set aside, because the subscriber fails on it
 
     class Meta:
-        indexes = [models.Index(fields=["handler", "workflow", "id"])]
+        indexes = [
+            models.Index(fields=["handler", "workflow", "id"]),
+            models.Index(fields=["workflow"], condition=models.Q(failure__isnull=False), name="runs_set_aside"),
+        ]

@@ -1,21 +1,19 @@
-import logging
 from collections import Counter
 
-from django.db import Error as DatabaseFailure
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from accounts.access import api_key
+from foundation.errors import as_refusal, retry_headers
 from foundation.refusals import Refusal
 from trajectories.formats.values import as_count, shown
 from trajectories.otlp import protocol
 from trajectories.otlp.protocol import JSON, PROTOBUF
 from trajectories.otlp.services import record_spans
 
-log = logging.getLogger(__name__)
 _authenticate = api_key("agent")
 _NO_KEY = 'A valid key is needed. Set OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20KEY".'
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}, 503: {"Retry-After": "2"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}}
 
 
 class _NotSignedIn(Refusal):
@@ -32,13 +30,12 @@ def export_traces(request: HttpRequest) -> HttpResponse:
     media_type = PROTOBUF if (request.content_type or "").lower() == PROTOBUF else JSON
     try:
         return HttpResponse(protocol.success_body(_record(request), media_type), content_type=media_type)
-    except Refusal as refusal:
-        status, message = refusal.status, str(refusal)
-    except DatabaseFailure as error:
-        log.warning("spans were not stored: %s", type(error).__name__, exc_info=True)
-        status, message = 503, "The database could not store the spans just now. Send them again."
-    body = protocol.failure_body(message, media_type)
-    return HttpResponse(body, status=status, content_type=media_type, headers=_HEADERS.get(status))
+    except Exception as error:
+        if (refusal := as_refusal(error)) is None:
+            raise
+    body, status = protocol.failure_body(str(refusal), media_type), refusal.status
+    headers = _HEADERS.get(status) or retry_headers(status)
+    return HttpResponse(body, status=status, content_type=media_type, headers=headers)
 
 
 def _record(request: HttpRequest) -> Counter[str]:

@@ -1,18 +1,21 @@
 """Imports that start in the browser and finish on a worker."""
 
+import os
 import shutil
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from accounts.models import Actor, Role
-from foundation.refusals import Refusal, Unavailable
+from foundation.outages import outage_of
+from foundation.refusals import DiskFull, Refusal, Unavailable
 from jobs.lease import RunningJob
 from jobs.services import publish
 from trajectories.formats.redaction import clean_text
@@ -22,6 +25,7 @@ from trajectories.selectors import checked_slug
 from trajectories.services.importing import Import
 
 PROGRESS_SECONDS = 0.3
+ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def accept_upload(
@@ -46,10 +50,16 @@ def accept_upload(
             _keep(outcomes, upload.folder / "outcomes")
     except OSError as error:
         shutil.rmtree(upload.folder, ignore_errors=True)
-        raise Unavailable(f"The upload could not be saved: {error.strerror}.") from error
-    with transaction.atomic():
-        upload.save()
-        publish("upload.received", upload.pk)
+        raise outage_of(error) or Unavailable(f"The upload could not be saved: {error.strerror}.") from error
+    try:
+        with transaction.atomic():
+            upload.save()
+            publish("upload.received", upload.pk)
+    except OperationalError as error:
+        # After a broken connection the row may have been stored, so `tidy` decides about those files.
+        if isinstance(outage_of(error), DiskFull):
+            shutil.rmtree(upload.folder, ignore_errors=True)
+        raise
     return upload
 
 
@@ -58,6 +68,15 @@ def import_upload(job: RunningJob) -> None:
     if upload.finished_at is None:
         _read(upload, job)
     shutil.rmtree(upload.folder, ignore_errors=True)  # the files still hold any secrets that the runs had
+
+
+def tidy(job: RunningJob) -> None:
+    """Delete the files of uploads that a crash kept from being accepted."""
+    waiting = set(Upload.objects.filter(finished_at=None).values_list("folder_name", flat=True))
+    for folder in (Path(settings.FILMROOM_HOME) / "uploads").iterdir():
+        with suppress(FileNotFoundError):
+            if folder.name not in waiting and time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _read(upload: Upload, job: RunningJob) -> None:
@@ -94,3 +113,5 @@ def _read(upload: Upload, job: RunningJob) -> None:
 def _keep(file: UploadedFile, path: Path) -> None:
     with path.open("wb") as kept:
         kept.writelines(file.chunks())
+        kept.flush()
+        os.fsync(kept.fileno())  # some file systems report a full disk only now
