@@ -55,4 +55,3 @@ with subprocess.Popen([program, "serve", "--port", "0"], stdout=subprocess.PIPE,
         main_job(re.findall(r"http://\S+", server.stdout.readline())[0])
     finally:
         server.terminate()
-print("The main job ran from the wheel.")
