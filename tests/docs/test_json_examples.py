@@ -1,0 +1,94 @@
+"""Every JSON example of the manual is given to the part of the product that reads or writes it."""
+
+import asyncio
+import json
+import sys
+
+import pytest
+from django.utils import timezone
+from mcp import Client, StdioServerParameters
+
+from curation.adaptation.task_files import read_tasks
+from filmroom.mcp.server import Step
+from filmroom_client.programs import load_program, run_program
+from ledger.models import Alert
+from ledger.services import webhook
+from tests.docs.examples import Shelf
+
+shelf = Shelf("json")
+
+
+def shown(text):
+    [example] = shelf.take(text)
+    return json.loads(example.text.replace("[...]", "[]"))
+
+
+RUN, WALK, QUESTION, ADVICE = map(shown, ['"id": "r-1"', '"vault-7"', '"agent_version"', '"advice"'])
+PROGRAM, TASK, WARNING = map(shown, ['"templates"', '"question"', "budget.warning"])
+MCP_SERVERS, MCP_STEP = map(shown, ["mcpServers", '{"name": "refund", "arguments"'])
+
+
+@pytest.mark.parametrize("run", [RUN, WALK], ids=["own format", "state facts"])
+def test_a_run_is_accepted(run, api):
+    receipt = api("agent").post("/api/v1/runs", {"runs": [run]}).json()
+
+    assert (receipt["verified_successes"], receipt["rejected"]) == (1, [])
+
+
+def test_the_advice_is_what_the_server_gives(api):
+    agent = api("agent")
+    agent.post("/api/v1/runs", {"runs": [RUN]})
+
+    advice = agent.post("/api/v1/workflows/refunds/forks/advice", QUESTION).json()
+
+    assert advice.keys() == ADVICE.keys()
+    assert (advice["cell"], advice["policy_version"]) == (ADVICE["cell"], ADVICE["policy_version"])
+
+
+def test_the_program_books_an_invoice():
+    booked = []
+    tools = {
+        "get_invoice": lambda invoice_id: {"status": "open", "cost_centre": "CC-7"},
+        "book_invoice": lambda invoice_id, to: booked.append((invoice_id, to)),
+    }
+    program = load_program(PROGRAM, tools)
+
+    report = run_program(program, program.read("Book invoice INV-1 to its cost centre."), tools)
+
+    assert (report.status, booked) == ("served", [("INV-1", "CC-7")])
+
+
+def test_the_task_is_read(tmp_path):
+    (path := tmp_path / "tasks.jsonl").write_text(json.dumps(TASK))
+
+    [task], rejected = read_tasks(path)
+
+    assert (task.question, task.target, rejected) == (TASK["question"], TASK["answer"], [])
+
+
+def test_the_warning_has_the_fields_that_are_sent():
+    alert = Alert(percent=80, used_nanos=0, allowance_nanos=0, created_at=timezone.now())
+
+    assert webhook._payload(alert).keys() == WARNING.keys()
+
+
+def test_the_mcp_step_is_a_tool_call():
+    assert Step(**MCP_STEP).kind == "tool"
+
+
+def test_the_mcp_entry_starts_the_server(new_product):
+    entry = MCP_SERVERS["mcpServers"]["filmroom"]
+    # Listing the tools asks no server, so the entry's address is never used.
+    started = StdioServerParameters(
+        command=sys.executable, args=["-m", entry["command"], *entry["args"]], env=new_product().env | entry["env"]
+    )
+
+    async def tools():
+        async with Client(started) as client:
+            return [tool.name for tool in (await client.list_tools()).tools]
+
+    assert "get_playbook" in asyncio.run(tools())
+
+
+def test_every_json_example_has_a_test():
+    assert sorted(map(str, shelf.untested)) == []
