@@ -39,8 +39,9 @@ def finish(request: HttpRequest, provider: Provider) -> tuple[dict[str, Any], st
     with _explained(provider):
         client.client_kwargs["token_endpoint_auth_method"] = _way_to_authenticate(client)
         token = client.authorize_access_token(request, leeway=CLOCK_SKEW_SECONDS)
-        if not token.get("userinfo", {}).get("sub"):
-            raise Forbidden("The provider sent no ID token that names you. Is this client allowed the openid scope?")
+        # Authlib puts the verified claims under "userinfo". With no ID token, that holds whatever the provider sent.
+        if "id_token" not in token:
+            raise Forbidden("The provider sent no ID token. Is this client allowed the openid scope?")
         return _all_claims(client, provider, token), attempt["destination"]
 
 

@@ -1,0 +1,124 @@
+from datetime import timedelta
+from ipaddress import ip_network
+
+import pytest
+from axes.models import AccessAttempt
+from django.db import connection
+from django.db.models import F
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from accounts import commands, services
+from accounts.models import AuditEntry, User
+from accounts.selectors import setup_token
+from tests.builders import ADMIN
+
+pytestmark = pytest.mark.django_db
+RIGHT = "long enough"
+
+
+@pytest.fixture
+def ida():
+    return services.create_user(username="Ida", role="reviewer", password=RIGHT, actor=ADMIN)
+
+
+def attempt(password, name="ida", client=None, **request):
+    return (client or Client()).post("/sign-in/", {"username": name, "password": password}, **request)
+
+
+def lock(name="ida", **request):
+    assert [attempt("a guess", name, **request).status_code for _ in range(5)] == [200] * 4 + [429]
+
+
+def test_five_wrong_passwords_lock_for_a_quarter_of_an_hour(ida):
+    lock()
+
+    refused = attempt(RIGHT)
+    assert (refused.status_code, refused["Retry-After"]) == (429, "900")
+    assert "Try again in 15 minutes" in refused.text
+
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=15))
+    assert attempt(RIGHT).url == "/"
+
+
+def test_another_spelling_or_browser_name_buys_no_more_guesses(ida):
+    for number, name in enumerate(["IDA", " ida ", "ıda", "ｉｄａ", "Ida"]):
+        attempt("a guess", name, headers={"User-Agent": str(number)})
+    assert attempt(RIGHT).status_code == 429
+
+
+def test_an_unknown_name_is_answered_like_a_known_one(ida):
+    lock("nobody")
+
+
+def test_signing_in_forgets_earlier_slips(ida):
+    for _ in range(2):
+        assert [attempt(password).status_code for password in ["a slip"] * 4 + [RIGHT]] == [200] * 4 + [302]
+
+
+def test_a_stranger_locks_out_nobody_else(ida):
+    services.create_user(username="max", role="manager", password=RIGHT, actor=ADMIN)
+    own_browser = attempt(RIGHT).client
+    own_browser.post("/sign-out/")
+    lock()
+
+    assert attempt(RIGHT, "max").url == "/"
+    assert attempt(RIGHT, REMOTE_ADDR="192.0.2.7").url == "/"
+    assert attempt(RIGHT, client=own_browser).url == "/"
+
+
+def test_a_known_browser_has_its_own_limit_and_only_for_its_own_name(ida):
+    services.create_user(username="max", role="manager", password=RIGHT, actor=ADMIN)
+    browser = attempt(RIGHT, "max").client
+    lock()
+
+    assert attempt(RIGHT, client=browser).status_code == 429
+    lock("max", client=browser)
+
+
+def test_a_forwarded_address_counts_only_from_a_trusted_proxy(ida, settings):
+    lock(headers={"X-Forwarded-For": "192.0.2.1"})
+    assert attempt(RIGHT, headers={"X-Forwarded-For": "192.0.2.2"}).status_code == 429
+
+    settings.TRUSTED_PROXIES = [ip_network("127.0.0.1")]
+    lock(headers={"X-Forwarded-For": "2001:db8::1"})
+    assert attempt(RIGHT, headers={"X-Forwarded-For": "192.0.2.2, 2001:db8::2"}).status_code == 429
+    assert attempt(RIGHT, headers={"X-Forwarded-For": "192.0.2.2"}).url == "/"
+
+
+def test_an_admin_sees_the_lock_and_lifts_it(ida, signed_in):
+    admin = signed_in("admin")
+    for unlock in (lambda: admin.post(f"/settings/users/{ida.pk}/unlock/"), lambda: commands.unlock("IDA")):
+        lock()
+        assert admin.get("/settings/users/").context["locked"] == [ida]
+        unlock()
+        assert admin.get("/settings/users/").context["locked"] == []
+        assert attempt(RIGHT).url == "/"
+    assert AuditEntry.objects.filter(action="user.unlocked").count() == 2
+
+
+def test_an_open_session_cannot_guess_the_current_password(ida, client, caplog):
+    client.force_login(ida)
+    new = {"password": "my new secret", "repeated": "my new secret"}
+
+    answers = [client.post("/password/", new | {"current": current}) for current in ["old secret"] * 5 + [RIGHT]]
+
+    assert [answer.status_code for answer in answers] == [422] * 4 + [429] * 2
+    assert User.objects.get().check_password(RIGHT)
+    assert "secret" not in f"{list(AccessAttempt.objects.values())}{caplog.text}"
+
+
+def test_the_set_up_token_cannot_be_guessed(client, settings):
+    settings.LOCAL_ONLY = False
+
+    answers = [client.get("/setup/", {"token": token}) for token in ["guess"] * 5 + [setup_token()]]
+
+    assert [answer.status_code for answer in answers] == [403] * 4 + [429] * 2
+    assert client.get("/setup/", {"token": setup_token()}, REMOTE_ADDR="192.0.2.7").status_code == 200
+
+
+def test_other_requests_pay_nothing_for_it(signed_in, api):
+    manager, key = signed_in("manager"), api("manager")
+    with CaptureQueriesContext(connection) as queries:
+        assert manager.get("/").status_code == key.get("/api/v1/summary").status_code == 200
+    assert not [query for query in queries if "axes" in query["sql"]]
