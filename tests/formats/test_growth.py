@@ -65,6 +65,42 @@ def test_a_subagents_file_joins_its_run_whichever_is_imported_first(tmp_path, or
     assert [imported(path)["duplicates"] for path in (*files, tmp_path)] == [1, 1, 1]
 
 
+def resumed(*lines):
+    return [{**line, "sessionId": "s2"} for line in (*samples.claude_code(), *lines)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("further_calls", [0, 1, 3])
+def test_a_resumed_session_imported_alone_counts_its_copied_history_once(tmp_path, order, further_calls):
+    went_on = [samples.claude_line(30 + n, "Still here.", f"late-{n}") for n in range(further_calls)]
+    files = [
+        write(tmp_path / "s1.jsonl", *samples.claude_code(), *went_on),
+        write(tmp_path / "s2.jsonl", *resumed(samples.claude_line(20, "Again"), samples.claude_line(21, "Done", "m4"))),
+    ]
+
+    for file in files[::order]:
+        imported(file)
+
+    once = selectors.totals().as_json()
+    assert (once["runs"], once["model_calls"], once["uncached_input"]) == (
+        1,
+        3 + further_calls,
+        5 * (3 + further_calls),
+    )
+    for path in (*files, tmp_path):
+        imported(path)
+    assert selectors.totals().as_json() == once
+
+
+def test_sessions_that_begin_alike_at_the_same_moment_stay_apart(tmp_path):
+    twin = [line | {"uuid": f"other-{number}"} for number, line in enumerate(resumed())]
+
+    imported(write(tmp_path / "s1.jsonl", *samples.claude_code()))
+    imported(write(tmp_path / "s2.jsonl", *twin))
+
+    assert Run.objects.count() == 2
+
+
 @pytest.mark.parametrize(
     ("name", "step_id", "together"), [("b.json", 1, True), ("b.json", 3, False), ("a.cont-1.json", 1, False)]
 )

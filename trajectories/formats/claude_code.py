@@ -15,6 +15,8 @@ from trajectories.formats.usage import read_cost, read_usage
 from trajectories.formats.values import Json, as_dict, as_name, as_text, first, named, shown
 from trajectories.records import Rejection, RunRecord, StepRecord
 
+# A run's field for the id of its first line, by which a resumed copy finds it in a later import.
+FIRST_LINE = "first_line_id"
 _TURNS = ("user", "assistant")
 _KEPT = ("type", "message", "timestamp", "version", "isMeta", "isCompactSummary", "isApiErrorMessage", "costUSD")
 # User lines that the program wrote, not a person.
@@ -62,7 +64,8 @@ class ClaudeCodeReader(Reader):
         self._files.setdefault(session, entry.file)
         if not self._is_repeat(line, session):
             kept = {key: line.get(key) for key in _KEPT}
-            self._lines.add(session, {**kept, "thread": _thread_of(line), "request": line.get("requestId")})
+            ids = {"uuid": as_name(line.get("uuid")), "request": line.get("requestId")}
+            self._lines.add(session, {**kept, **ids, "thread": _thread_of(line)})
 
     def end_file(self) -> Iterator[Item]:
         self._open = ""
@@ -112,6 +115,7 @@ def _read_run(session: str, lines: list[Json]) -> RunRecord:
         versions=named(agent=f"claude-code {as_name(lines[0]['version'])}"),
         format=ClaudeCodeReader.format,
         warnings=warnings,
+        extras=named(**{FIRST_LINE: next((line["uuid"] for line in lines if not line["thread"]), "")}),
     )
     return describe_from_steps(record)
 

@@ -55,6 +55,20 @@ def join_threads(stored: RunRecord, arriving: RunRecord) -> RunRecord:
     return describe_from_steps(joined)
 
 
+def join_branches(stored: RunRecord, arriving: RunRecord) -> RunRecord:
+    """Like `join_threads`, where a session and its resumed copy may both have gone on. A step's time identifies it."""
+    joined = join_threads(stored, arriving)
+    kept = set(map(_moment, joined.steps))
+    lost = [step for step in (*stored.steps, *arriving.steps) if step.started_at and _moment(step) not in kept]
+    if not lost:
+        return joined
+    return describe_from_steps(replace(joined, steps=weave(joined.steps, [lost]), ended_at=None))
+
+
+def _moment(step: StepRecord) -> tuple[str, str, str, datetime | None]:
+    return step.thread, step.kind, step.name, step.started_at
+
+
 def _by_thread(record: RunRecord) -> dict[str, list[StepRecord]]:
     threads: dict[str, list[StepRecord]] = {}
     for step in record.steps:

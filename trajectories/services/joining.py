@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from trajectories.formats.claude_code import ClaudeCodeReader
+from trajectories.formats.claude_code import FIRST_LINE, ClaudeCodeReader
 from trajectories.formats.codex import CodexReader
 from trajectories.formats.reader import Item, within_limits
 from trajectories.formats.redaction import clean_text
 from trajectories.formats.spans.parts import TRACE_FORMATS, join_parts
-from trajectories.formats.threads import join_threads
+from trajectories.formats.threads import join_branches, join_threads
 from trajectories.models import Run
 from trajectories.records import RunRecord
 from trajectories.rows import load_records
@@ -17,7 +17,8 @@ from trajectories.selectors import slug_of
 from trajectories.services.store import DEFAULT_WORKFLOW
 
 _JOINS = {
-    **dict.fromkeys((ClaudeCodeReader.format, CodexReader.format), join_threads),
+    ClaudeCodeReader.format: join_branches,
+    CodexReader.format: join_threads,
     **dict.fromkeys(TRACE_FORMATS, join_parts),
 }
 
@@ -28,7 +29,8 @@ def with_stored_parts(items: Sequence[Item], workflow: str) -> list[Item]:
     for place, (item, run) in enumerate(zip(items, stored_runs(items, workflow), strict=True)):
         if run and isinstance(item, RunRecord):
             [stored] = load_records([run], with_screenshots=True)
-            joined[place] = within_limits(replace(_JOINS[item.format](stored, item), workflow=stored.workflow))
+            whole = _JOINS[item.format](stored, item)
+            joined[place] = within_limits(replace(whole, workflow=stored.workflow, external_id=stored.external_id))
     return joined
 
 
@@ -40,9 +42,24 @@ def stored_runs(items: Sequence[Item], workflow: str) -> list[Run | None]:
     for run in found.select_related("workflow").order_by("pk"):
         namesakes[run.external_id][run.workflow.slug] = run
     return [
-        _choose(item, namesakes[name], workflow) if name in namesakes and isinstance(item, RunRecord) else None
+        _choose(item, namesakes[name], workflow) or _original(item, workflow)
+        if name and isinstance(item, RunRecord)
+        else None
         for item, name in zip(items, ids, strict=True)
     ]
+
+
+def _original(record: RunRecord, workflow: str) -> Run | None:
+    """A resumed session has an id of its own, and begins with a copy of the session that it resumes."""
+    if FIRST_LINE not in record.extras or record.started_at is None:
+        return None
+    alike = Run.objects.filter(occurred_at=record.started_at, format=record.format, fingerprint="")
+    by_workflow = {
+        run.workflow.slug: run
+        for run in alike.select_related("workflow")
+        if (run.extras.get(FIRST_LINE), run.task_text) == (record.extras[FIRST_LINE], clean_text(record.task_text))
+    }
+    return _choose(record, by_workflow, workflow)
 
 
 def _joins(record: RunRecord) -> bool:
