@@ -7,10 +7,10 @@ import typer
 
 from foundation.commands import JsonOption, WorkflowOption, note, report
 from foundation.refusals import Refusal
+from foundation.wording import counted
 from procedures import selectors, serving
 from procedures.models import Procedure
 from procedures.trace.prompt import prompt_text
-from procedures.trace.wording import counted
 from trajectories.selectors import get_workflow
 
 app = typer.Typer(no_args_is_help=True)

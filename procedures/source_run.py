@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
+from foundation.wording import clipped
 from procedures.trace.procedure import Procedure, SourceRun
-from procedures.trace.wording import clipped
 from trajectories.models import Step
 from trajectories.templatetags.steps import step_error
 

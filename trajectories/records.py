@@ -37,6 +37,10 @@ class StepRecord:
     screenshot: Image | None = None
     extras: dict[str, Any] = field(default_factory=dict)  # further JSON fields, kept as they came: facts, reward...
 
+    @property
+    def is_agents_tool_call(self) -> bool:
+        return self.kind == "tool" and self.actor == "agent"
+
 
 @dataclass(slots=True)
 class RunRecord:

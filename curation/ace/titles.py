@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from curation.ace.operations import Add, Merge, Operation, Update
+from foundation.wording import counted
 
 _VERBS = {"ADD": "add", "UPDATE": "reword", "MERGE": "merge", "DELETE": "retire"}
 
@@ -11,8 +12,8 @@ _VERBS = {"ADD": "add", "UPDATE": "reword", "MERGE": "merge", "DELETE": "retire"
 def title_of(operations: Sequence[Operation], basis: Mapping[str, str]) -> str:
     if len(operations) > 1:
         counts = Counter(_VERBS[operation.type] for operation in operations)
-        parts = (f"{verb} {count:,} bullet{'s' * (count > 1)}" for verb, count in counts.items() if verb != "merge")
-        merges = [f"make {counts['merge']:,} merge{'s' * (counts['merge'] > 1)}"] if "merge" in counts else []
+        parts = (f"{verb} {counted(count, 'bullet')}" for verb, count in counts.items() if verb != "merge")
+        merges = [f"make {counted(counts['merge'], 'merge')}"] if "merge" in counts else []
         return ", ".join([*parts, *merges]).capitalize()
     operation = operations[0]
     if isinstance(operation, Add):

@@ -10,7 +10,6 @@ from django.utils import timezone
 from accounts.models import Actor
 from curation.ace.operations import Operation, targets
 from curation.ace.playbook import operations_between
-from curation.ace.reflector.lessons import counted
 from curation.adaptation import selectors
 from curation.adaptation.models import Adaptation, Attempt
 from curation.adaptation.services import record_of
@@ -18,6 +17,7 @@ from curation.selectors.playbooks import snapshot
 from curation.services.proposing import Cite, propose_delta
 from filmroom_client.ace_loop import FIRST_DRAFT, Outcome
 from foundation.money import decimal_string, format_dollars
+from foundation.wording import counted
 from modelcalls.models import ModelCall
 from trajectories.services.store import store_runs
 from trajectories.services.workflows import lock_workflows

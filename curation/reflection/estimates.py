@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from curation.ace.reflector.lessons import counted
 from curation.reflection.asking import prompt_tokens
 from curation.reflection.briefs.triage import Pile, Urgency
 from curation.reflection.models import Digest
 from curation.reflection.selectors import planned_studies
 from foundation.money import format_dollars
+from foundation.wording import counted
 from ledger.services.reservations import ceiling_for
 from modelcalls.config import model_config
 

@@ -11,6 +11,7 @@ from curation.selectors.playbooks import snapshot
 from curation.services.proposing import propose_delta
 from foundation.refusals import TooLarge
 from foundation.text import decode
+from foundation.wording import counted
 from reviews.services import approve
 from trajectories.formats.redaction import clean_text
 from trajectories.models import Workflow
@@ -27,7 +28,7 @@ class Imported(NamedTuple):
 
     @property
     def message(self) -> str:
-        count = f"{self.added:,} bullet{'s' * (self.added != 1)}"
+        count = counted(self.added, "bullet")
         if self.delta is None:
             said = "The file adds no bullets."
         else:
@@ -55,7 +56,7 @@ def import_playbook(*, workflow: Workflow, parsed: Parsed, name: str, approved: 
             new.append(entry)
     if not new:
         return Imported(None, 0, len(parsed.entries), parsed.skipped)
-    title = f"Import {len(new):,} bullet{'s' * (len(new) > 1)} from {clean_text(name)}"
+    title = f"Import {counted(len(new), 'bullet')} from {clean_text(name)}"
     delta = propose_delta(workflow=workflow, operations=new, origin=Delta.Origin.IMPORT, title=title, actor=actor).delta
     if approved:
         approve(proposal=delta.proposal, actor=actor)

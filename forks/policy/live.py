@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from filmroom_client.fork_rules import Advice, Table, Trail, advise
-from forks.policy.stories import is_move, move_of, option_of
+from forks.policy.stories import move_of, option_of
 from foundation.refusals import Refusal
 from trajectories.branches import grow
 from trajectories.records import StepRecord
@@ -23,13 +23,13 @@ def advise_run(
     if tree.unreadable:
         raise Refusal(f"steps.{tree.unreadable[0]}.to names neither an earlier step nor a checkpoint.")
     standing = tree.path_to(len(steps))
-    moves = [index for index in standing if is_move(steps[index])]
+    moves = [index for index in standing if steps[index].is_agents_tool_call]
     trail = Trail()
     for index in moves:
         move = move_of(steps[index])
         trail.step(error=move.error, hard_to_undo=move.hard_to_undo or move.tool in hard_tools)
     if go_backs := [index for index, step in enumerate(steps) if step.kind == "go_back"]:
-        kept = sum(is_move(steps[index]) for index in tree.path_to(go_backs[-1] + 1))
+        kept = sum(steps[index].is_agents_tool_call for index in tree.path_to(go_backs[-1] + 1))
         trail.go_backs, trail.undo_used = len(go_backs), option_of(steps[go_backs[-1]], kept) == "undo"
     advice = advise(trail, table, failed=failed, dice=dice)
     if advice.to is None:

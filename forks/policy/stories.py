@@ -18,9 +18,9 @@ def story_of(run: RunRecord) -> Story | Unusable:
     moves_before = {START: 0}  # on the path to each step, itself included
     tokens = 0
     for index, step in enumerate(run.steps):
-        moves_before[index] = moves_before[tree.parents[index]] + is_move(step)
+        moves_before[index] = moves_before[tree.parents[index]] + step.is_agents_tool_call
         tokens += step.usage.total if step.usage and step.actor == "agent" else 0
-        if is_move(step):
+        if step.is_agents_tool_call:
             events.append(move_of(step, tokens))
         elif step.kind == "go_back":
             to = moves_before[tree.parents[index + 1]]
@@ -34,10 +34,6 @@ def story_of(run: RunRecord) -> Story | Unusable:
     if not any(isinstance(event, Move) for event in events):
         return "no_tool_calls"
     return story if story.tokens else "no_tokens"
-
-
-def is_move(step: StepRecord) -> bool:
-    return step.kind == "tool" and step.actor == "agent"
 
 
 def move_of(step: StepRecord, tokens: int = 0) -> Move:

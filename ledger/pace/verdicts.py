@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from foundation.money import format_dollars
+from foundation.wording import counted
 from ledger.pace import rule
 from ledger.pace.outlook import runs_until_affordable, runs_until_worthwhile
 from ledger.pace.rule import Costs, Forecast, History, Settings
@@ -130,7 +131,7 @@ def _never_pays(situation: Situation) -> str:
 def _more(runs: int | None) -> str:
     if runs is None:
         return "further runs add nothing, so an admin would have to raise the margin"
-    return f"about {runs:,} more run{'' if runs == 1 else 's'}"
+    return f"about {counted(runs, 'more run')}"
 
 
 def _dollars(nanos: float) -> str:

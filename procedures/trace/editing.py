@@ -8,10 +8,11 @@ from typing import Literal
 from pydantic import Field
 
 from foundation.refusals import Refusal
+from foundation.wording import clipped
 from procedures.trace.changes import identity
 from procedures.trace.procedure import Condition, FactValue, Procedure, Step, Value
 from procedures.trace.pruning import prune, restore
-from procedures.trace.wording import clipped, fact_text, record_text
+from procedures.trace.wording import fact_text, record_text
 
 Part = Literal["entry", "requires", "success", "failure"]
 _PARTS = {"entry": "entry condition", "requires": "prerequisite", "success": "success condition"}

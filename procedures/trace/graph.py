@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from foundation.wording import clipped
 from procedures.trace.procedure import Step
-from procedures.trace.wording import clipped
 
 BOX_WIDTH, BOX_HEIGHT, ROW = 250, 26, 42
 LANE, MAX_LANES = 11, 7

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from foundation.wording import clipped, counted
 from procedures.trace.procedure import Binding, Condition, Procedure, Source, Step
-from procedures.trace.wording import clipped, counted
 
 MAX_LINE = 4000
 CAVEAT = "This says where values come from, not which record to pick or whether policy allows the change."

@@ -4,9 +4,9 @@ import json
 import re
 import unicodedata
 
+from foundation.wording import clipped
 from procedures.trace.procedure import Procedure
 from procedures.trace.prompt import prompt_text
-from procedures.trace.wording import clipped
 
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024

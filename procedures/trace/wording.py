@@ -2,13 +2,9 @@
 
 import re
 
+from foundation.wording import clipped
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
-
-
-def clipped(text: str, length: int) -> str:
-    """On one line, and no longer than `length`."""
-    line = " ".join(text.split())
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
 
 
 def words_of(name: str) -> list[str]:
@@ -18,10 +14,6 @@ def words_of(name: str) -> list[str]:
 def title_of_tool(tool: str) -> str:
     """Both cancel_order and cancelOrder give “Cancel order”."""
     return clipped(" ".join(words_of(tool)).capitalize() or tool, 90)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def fact_text(name: str, value: object) -> str:

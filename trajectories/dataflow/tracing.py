@@ -18,7 +18,7 @@ def trace_run(run: RunRecord, marks: Marks | None = None) -> RunFlow:
         memory.hear_user(-1, run.task_text)
     calls = []
     for index, step in enumerate(run.steps):
-        if step.kind == "tool" and step.actor == "agent":
+        if step.is_agents_tool_call:
             calls.append(_trace_call(index, step, memory, marks))
         elif step.kind == "message" and step.role in ("system", "developer"):
             memory.hear_system(step.text)

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from django.template.defaultfilters import pluralize
 
 from accounts.models import COMMAND_LINE
 from foundation.commands import JsonOption, report
 from foundation.refusals import Refusal
+from foundation.wording import counted
 from trajectories.export.services import Export, Format, start_export
 from trajectories.models import Run
 from trajectories.selectors import workflow_or_all
@@ -35,7 +35,7 @@ def export_runs(
         _write(export, output)
     except OSError as error:
         raise Refusal(f"{output} cannot be written: {error.strerror}.") from error
-    summary = f"Wrote {export.count:,} run{pluralize(export.count)} to {output}."
+    summary = f"Wrote {counted(export.count, 'run')} to {output}."
     report({"runs": export.count, "output": str(output)}, summary, as_json=as_json)
 
 

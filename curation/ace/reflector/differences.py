@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from curation.ace.reflector.digests import RunDigest, Write
-from curation.ace.reflector.lessons import Citation, Lesson, code, counted
+from curation.ace.reflector.lessons import Citation, Lesson, code
+from foundation.wording import counted
 
 MIN_TASKS = 3
 MAX_SHOWN_RUNS = 8

@@ -18,12 +18,12 @@ from curation.ace.reflector.lessons import (
     code,
     count_runs,
     count_tasks,
-    counted,
     listed,
     samples,
     spread,
 )
 from curation.ace.reflector.messages import MASK, is_informative, is_not_found, words_of
+from foundation.wording import counted
 from trajectories.dataflow import field_name
 
 

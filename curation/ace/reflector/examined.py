@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from curation.ace.reflector import differences, lessons
-from curation.ace.reflector.lessons import counted
+from foundation.wording import counted
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from curation.ace.reflector.digests import CallDigest
+from foundation.wording import counted
 
 MIN_TASKS = 2  # one task, however often it is tried, may be a quirk of that task
 MAX_EVIDENCE = 12
@@ -79,10 +80,6 @@ def samples(calls: Iterable[Seen], limit: int = MAX_EVIDENCE) -> list[Seen]:
         ranked.append((taken[seen.task], len(ranked), seen))
         taken[seen.task] += 1
     return [seen for *_, seen in sorted(ranked)[:limit]]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def spread(calls: Sequence[Seen]) -> str:

@@ -5,18 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from curation.ace.reflector.digests import RunDigest
-from curation.ace.reflector.lessons import (
-    MIN_TASKS,
-    STRATEGIES,
-    Citation,
-    Lesson,
-    Seen,
-    code,
-    count_tasks,
-    counted,
-    samples,
-)
+from curation.ace.reflector.lessons import MIN_TASKS, STRATEGIES, Citation, Lesson, Seen, code, count_tasks, samples
 from foundation.significance import discoveries, fisher_greater
+from foundation.wording import counted
 
 MIN_RUNS_A_SIDE = 3
 FALSE_DISCOVERY_RATE = 0.1

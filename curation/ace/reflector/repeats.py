@@ -11,12 +11,12 @@ from curation.ace.reflector.lessons import (
     Lesson,
     Seen,
     count_tasks,
-    counted,
     listed,
     samples,
     spread,
 )
 from curation.ace.reflector.messages import is_temporary
+from foundation.wording import counted
 
 RETRY_KEY = "retry"
 LOOP_KEY = "loop"

@@ -59,7 +59,7 @@ def _ranks(steps: Sequence[StepRecord], marks: Marks | None) -> list[int]:
 def _rank(step: StepRecord, marks: Marks | None) -> int:
     if error_of(step) is not None:
         return _ERROR
-    return _WRITE if step.kind == "tool" and step.actor == "agent" and is_write(step.name, marks) else _ORDINARY
+    return _WRITE if step.is_agents_tool_call and is_write(step.name, marks) else _ORDINARY
 
 
 def _lines(

@@ -7,6 +7,7 @@ from typing import Any
 
 from filmroom_client.programs.paths import parts_of
 from filmroom_client.programs.templates import tidy
+from foundation.wording import clipped
 from procedures.programs.compiler.results import RUNS_NEEDED
 from procedures.trace.procedure import Condition, Procedure
 from procedures.trace.standing import ended_cleanly
@@ -67,8 +68,7 @@ def fresh_name(wish: str, taken: Sequence[str] | set[str]) -> str:
 
 
 def quoted(text: object) -> str:
-    shown = str(text)
-    return f"“{shown if len(shown) <= 80 else shown[:79] + '…'}”"
+    return f"“{clipped(str(text), 80)}”"
 
 
 def names_in(value: Any) -> set[str]:

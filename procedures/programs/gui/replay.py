@@ -25,7 +25,7 @@ def replay(program: Program, run: RunRecord, evidence: Evidence) -> Replay | Non
         finding, why = "right", ""
     if finding == "right" and not all(_would_dismiss(program, click) for click in whole.dismissals):
         finding, why = "stopped", "something interrupted the agent that the program cannot dismiss"
-    others = (step.name for step in run.steps if step.kind == "tool" and step.actor == "agent" and not step.error)
+    others = (step.name for step in run.steps if step.is_agents_tool_call and not step.error)
     skipped = next((name for name in others if name not in PAGE_TOOLS and is_write(name, evidence.marks)), None)
     if finding == "right" and skipped:
         return Replay(run.pk, "wrong", f"it would call the task done, but the agent also called {skipped}")

@@ -5,10 +5,10 @@ from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
 from filmroom_client.pages.locators import Element, Snapshot, find, row_of
-from filmroom_client.programs.errors import Stop
 from filmroom_client.programs.expressions import DATE_LAYOUTS, evaluate
 from filmroom_client.programs.templates import tidy
 from procedures.programs.compiler.evidence import is_redacted
+from procedures.programs.compiler.values import value_of
 from procedures.programs.gui.traces import Action
 
 Names = Mapping[str, Any]
@@ -24,7 +24,7 @@ class ValueRule(NamedTuple):
 
     def gives(self, action: Action, names: Names) -> bool:
         if self.read is None:
-            return bool(_worked_out(self.expression, names) == action.value)
+            return bool(value_of(self.expression, names) == action.value)
         found = found_by(self.read, action.page, names)
         return len(found) == 1 and action.page["elements"][found[0]].get("text") == action.value
 
@@ -53,7 +53,7 @@ def value_rules(action: Action, names: Names, others: Sequence[tuple[Names, Sequ
         yield ValueRule()
         return
     texts = {name: value for name, value in names.items() if isinstance(value, str)}
-    fitting = [rule for name in texts for rule in _spellings(name) if _worked_out(rule, names) == action.value]
+    fitting = [rule for name in texts for rule in _spellings(name) if value_of(rule, names) == action.value]
     yield from map(ValueRule, [*fitting, *_embeddings(action.value, texts)])
     if not is_redacted(action.value):
         yield ValueRule(action.value)
@@ -105,15 +105,8 @@ def _case_switch(source: str, chooser: str, traces: Sequence[tuple[Names, Sequen
     cases: dict[str, Any] = {}
     for names, actions in traces:
         typed = {action.value for action in actions}
-        rules = [rule for rule in list(_spellings(source))[: 1 + len(CASES)] if _worked_out(rule, names) in typed]
+        rules = [rule for rule in list(_spellings(source))[: 1 + len(CASES)] if value_of(rule, names) in typed]
         if not rules or not isinstance(names.get(chooser), str):
             return None
         cases.setdefault(names[chooser], rules[0])
     return {"$switch": get(chooser), "cases": dict(sorted(cases.items()))} if 1 < len(cases) < len(traces) else None
-
-
-def _worked_out(expression: Any, names: Names) -> Any:
-    try:
-        return evaluate(expression, names)
-    except Stop:
-        return Stop

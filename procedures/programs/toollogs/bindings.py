@@ -1,15 +1,14 @@
 """Find the expression that gives an argument's value in every example. Where there is none, the agent chose."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from filmroom_client.programs.errors import Stop
-from filmroom_client.programs.expressions import evaluate
 from filmroom_client.programs.paths import is_plural
 from procedures.programs.compiler.evidence import fresh_name, is_redacted, word_limit
 from procedures.programs.compiler.results import RUNS_NEEDED
+from procedures.programs.compiler.values import value_of
 from procedures.programs.toollogs.wording import LIST_SEPARATOR, is_stated, spoken
 from trajectories.dataflow import field_name, is_identifier
 from trajectories.dataflow.values import walk
@@ -105,14 +104,6 @@ class Binder:
         elif all(isinstance(value, list) and len(value) == len(first) for value in values):
             return [self.bind(f"{path}[]", column, cases) for column in zip(*values, strict=True)]
         raise Undetermined(path)
-
-
-def value_of(expression: Any, names: Mapping[str, Any]) -> Any:
-    """`Stop` itself where the expression has no value."""
-    try:
-        return evaluate(expression, names)
-    except Stop:
-        return Stop
 
 
 def _nodes(case: Case) -> Iterator[tuple[str, Any]]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from filmroom_client.programs.expressions import same
 from filmroom_client.programs.paths import is_plural
-from procedures.programs.toollogs.bindings import Case, value_of
+from procedures.programs.compiler.values import value_of
+from procedures.programs.toollogs.bindings import Case
 from procedures.programs.toollogs.examples import Made
 from procedures.trace.procedure import Condition
 from trajectories.dataflow import facts_of

@@ -33,7 +33,7 @@ class Example:
 
 
 def calls_of(run: RunRecord) -> list[Made]:
-    steps = (step for step in run.steps if step.kind == "tool" and step.actor == "agent")
+    steps = (step for step in run.steps if step.is_agents_tool_call)
     return [Made(step.name, step.arguments or {}, step.result, error_of(step)) for step in steps]
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from filmroom_client.states import Fact, Move, outside_needs
+from foundation.wording import clipped
 from procedures.trace.facts.episodes import Episode, Try
 from procedures.trace.facts.shortening import Plan
 from procedures.trace.facts.sight import parts
 from procedures.trace.facts.world import World, names_thing
 from procedures.trace.procedure import Condition, Evidence, Operator, Procedure, SourceRun, Step
-from procedures.trace.wording import clipped, fact_text
+from procedures.trace.wording import fact_text
 
 DISCOUNT = 0.9
 MAX_DROPPED = 40

@@ -61,7 +61,9 @@ class _Turn:
 
 def has_facts(run: RunRecord) -> bool:
     reports = (step.extras.get("facts") for step in run.steps)
-    return any(isinstance(report, dict | list) for report in reports) and any(map(_is_action, run.steps))
+    return any(isinstance(report, dict | list) for report in reports) and any(
+        step.is_agents_tool_call for step in run.steps
+    )
 
 
 def read_episodes(runs: Sequence[RunRecord]) -> tuple[list[Episode], Sight]:
@@ -73,7 +75,7 @@ def read_episodes(runs: Sequence[RunRecord]) -> tuple[list[Episode], Sight]:
     sight = study_sight(views)
     first_sights = [sight.first_sights(each) for each in views]
     pooled = {name: value for seen in reversed(first_sights) for name, value in seen.items()}
-    one_tool = len({step.name for run in runs for step in run.steps if _is_action(step)}) == 1
+    one_tool = len({step.name for run in runs for step in run.steps if step.is_agents_tool_call}) == 1
     episodes = [
         _episode(run, turns[n], sight.remembered(views[n]), pooled | first_sights[n], one_tool)
         for n, run in enumerate(runs)
@@ -90,14 +92,10 @@ def winners(episodes: Sequence[Episode]) -> list[Episode]:
     return [each for each in playable if ended_cleanly(each.run) and each.reward >= best - 1e-4 * abs(best)]
 
 
-def _is_action(step: StepRecord) -> bool:
-    return step.kind == "tool" and step.actor == "agent"
-
-
 def _turns(run: RunRecord) -> list[_Turn]:
     turns = [_Turn(reports=[run.extras.get("facts")])]
     for index, step in enumerate(run.steps):
-        if _is_action(step):
+        if step.is_agents_tool_call:
             turns.append(_Turn(index, step))
         turns[-1].reports.append(step.extras.get("facts"))
         turns[-1].reward += read_reward(step.extras.get("reward"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from filmroom_client.states import Move
+from foundation.wording import clipped
 from procedures.trace.facts.describing import describe
 from procedures.trace.facts.episodes import Episode, read_episodes, winners
 from procedures.trace.facts.shortening import Plan, rerouted, shorten, verbatim
@@ -11,7 +12,6 @@ from procedures.trace.facts.world import World
 from procedures.trace.outcome import Unexplained
 from procedures.trace.procedure import Procedure
 from procedures.trace.pruning import move_of
-from procedures.trace.wording import clipped
 from trajectories.records import RunRecord
 
 MAX_WINNERS = 10  # the shortest are cut down; all episodes are evidence

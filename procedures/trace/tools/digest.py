@@ -7,8 +7,8 @@ from hashlib import sha256
 
 from pydantic import TypeAdapter
 
+from foundation.wording import clipped
 from procedures.trace.standing import ended_cleanly
-from procedures.trace.wording import clipped
 from trajectories.dataflow.calls import Argument, Call
 from trajectories.dataflow.tracing import error_of, trace_run
 from trajectories.dataflow.values import facts_of, is_free_text, is_identifier, normal, record_id
