@@ -9,6 +9,7 @@ import orjson
 from trajectories.records import RunRecord, StepRecord
 
 ID_LENGTH = 255
+_DIGESTED = "TASK-"  # a key that is made of text has no capitals
 
 
 def _canonical(value: Any) -> bytes:
@@ -23,6 +24,13 @@ def digest_of(*values: Any) -> str:
 def shortened(text: str, length: int = ID_LENGTH) -> str:
     """Fits a column, and keeps two long texts apart."""
     return text if len(text) <= length else f"{text[: length - 17]}…{digest_of(text)[:16]}"
+
+
+def task_digest(task_id: str, task_key: str) -> str:
+    """Stands for a stored run's task, the same before and after its text is deleted. It is the key afterwards."""
+    if task_id or not task_key or task_key.startswith(_DIGESTED):
+        return task_key
+    return _DIGESTED + digest_of(task_key)
 
 
 def step_digests(steps: list[StepRecord]) -> list[int]:

@@ -89,6 +89,7 @@ class Run(Metered):
     simulated = models.BooleanField(default=False)
     warnings = models.JSONField(default=list)
     extras = models.JSONField(default=dict)
+    text_deleted_at = models.DateTimeField(null=True)  # from then on it holds figures only; see `textless`
 
     class Meta:
         constraints = [
