@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from django.conf import settings
@@ -88,8 +88,12 @@ def learn(
 
 def verify(as_json: JsonOption = False) -> None:
     """Recompute totals, balances and playbook versions from history."""
+    report_verification({}, as_json=as_json)
+
+
+def report_verification(facts: dict[str, Any], *, as_json: bool) -> None:
     problems = [problem for check in extensions("verify") for problem in check()]
     text = "\n".join(problems) or "Everything agrees with its history."
-    report({"ok": not problems, "problems": problems}, text, as_json=as_json)
+    report(facts | {"ok": not problems, "problems": problems}, text, as_json=as_json)
     if problems:
         raise typer.Exit(1)

@@ -9,18 +9,26 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from filmroom import occupancy
+
 _ADVISORY_LOCK = 0x46494C4D  # any number that all our processes agree on
 
 
 def migrate() -> None:
-    with _alone():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    """What a process does before it uses the database. From then on, no restore can start under it."""
+    occupancy.join()
+    with alone():
+        apply_migrations()
+
+
+def apply_migrations() -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     if connection.vendor != "postgresql":
         with FileLock(settings.FILMROOM_HOME / "migrate.lock"):
             yield
