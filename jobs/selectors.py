@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db.models import Count, Min, Q, QuerySet
 from django.urls import reverse
@@ -7,9 +8,38 @@ from django.utils import timezone
 
 from foundation.features import extensions, features
 from foundation.figures import Notice
-from jobs.models import Job
+from jobs.broker import QUEUES
+from jobs.models import Job, Worker
 
 UNATTENDED_AFTER = timedelta(seconds=45)
+
+
+class QueueState(NamedTuple):
+    age_seconds: float = 0  # of the oldest job that is due
+    due: int = 0
+    running: int = 0
+    paused: int = 0
+    retrying: int = 0
+    failed: int = 0
+    workers: int = 0
+
+
+def queue_states() -> dict[str, QueueState]:
+    now, queued = timezone.now(), Q(status=Job.Status.QUEUED)
+    seen = Worker.objects.filter(seen_at__gt=now - UNATTENDED_AFTER)
+    workers = dict(seen.values_list("queue").annotate(Count("pk")))
+    states = {queue: QueueState(workers=workers.get(queue, 0)) for queue in QUEUES}
+    rows = Job.objects.exclude(status=Job.Status.DONE).values_list("queue")
+    for queue, oldest, *counts in rows.annotate(
+        oldest=Min("due_at", filter=queued & Q(due_at__lte=now)),
+        due=Count("pk", filter=queued & Q(due_at__lte=now)),
+        running=Count("pk", filter=Q(status=Job.Status.RUNNING)),
+        paused=Count("pk", filter=queued & ~Q(waiting_for="")),
+        retrying=Count("pk", filter=queued & ~Q(error="")),
+        failed=Count("pk", filter=Q(status=Job.Status.FAILED)),
+    ):
+        states[queue] = QueueState._make([(now - (oldest or now)).total_seconds(), *counts, workers.get(queue, 0)])
+    return states
 
 
 def unfinished() -> QuerySet[Job]:

@@ -7,7 +7,7 @@ from tests.filmroom.routes import api_routes, pages
 pytestmark = pytest.mark.django_db
 OPEN_PAGES = {"/healthz", "/sign-in/", "/sign-out/", "/setup/", "/session/", "/static/plotly/plotly.min.js"}
 OPEN_PAGES |= {"/oidc/start/", "/oidc/callback/"}
-TAKE_A_KEY = {"/v1/traces"}
+TAKE_A_KEY = {"/v1/traces", "/metrics"}
 FIXED = {
     ("POST", "/api/v1/runs"): "agent",
     ("GET", "/api/v1/runs"): "reviewer",

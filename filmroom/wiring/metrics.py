@@ -1,0 +1,3 @@
+from foundation.features import Feature
+
+FEATURE = Feature(urls=["filmroom.metrics"])
