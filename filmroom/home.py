@@ -4,6 +4,7 @@ import os
 import secrets
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import dj_database_url
 from filelock import FileLock
@@ -49,9 +50,18 @@ def database(home: Path) -> dict[str, Any]:
     elif not config["ENGINE"].endswith("postgresql"):
         raise Refusal("DATABASE_URL must name PostgreSQL or SQLite.")
     else:
-        config["OPTIONS"] = _POSTGRES_PATIENCE | config.get("OPTIONS", {})
+        config["OPTIONS"] = {"application_name": "filmroom"} | _POSTGRES_PATIENCE | config.get("OPTIONS", {})
     return config | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 
 
 def broker_url(home: Path) -> str:
-    return os.environ.get("REDIS_URL") or f"sqla+sqlite:///{home / 'broker.sqlite3'}"
+    if not (url := os.environ.get("REDIS_URL")):
+        return f"sqla+sqlite:///{home / 'broker.sqlite3'}"
+    try:
+        parts = urlsplit(url)
+        is_sound = parts.scheme.startswith("redis") and parts.port != 0
+    except ValueError:  # its message would quote a part of the password
+        is_sound = False
+    if not is_sound:
+        raise Refusal("REDIS_URL should look like redis://:password@host:6379/0, with the password percent-encoded.")
+    return url

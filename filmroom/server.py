@@ -20,6 +20,7 @@ from django.utils import timezone
 from waitress.server import create_server
 
 from filmroom.spooling import Channel
+from foundation.logs import log_uncaught
 from foundation.refusals import Refusal
 from jobs.broker import QUEUES
 from jobs.worker import STOP_SECONDS
@@ -81,6 +82,7 @@ def _listen(host: str, port: int) -> socket.socket:
 @contextmanager
 def workers(queues: Sequence[str]) -> Iterator[None]:
     """A process per queue, so that slow learning never delays the books. One that dies is started again."""
+    log_uncaught()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     running = {queue: _start_worker(queue) for queue in queues}
     stopping = threading.Event()

@@ -7,6 +7,7 @@ import django_stubs_ext
 
 from filmroom import home, wiring
 from filmroom.security_settings import *  # noqa: F403
+from foundation import logs
 
 django_stubs_ext.monkeypatch()
 
@@ -30,6 +31,7 @@ INSTALLED_APPS = [
     *(app for feature in FEATURES for app in feature.apps),
 ]
 MIDDLEWARE = [
+    "foundation.logs.RequestLogMiddleware",
     "foundation.proxies.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -82,11 +84,5 @@ STORAGES = {
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 365 * 24 * 3600
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": os.environ.get("FILMROOM_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
-}
+_packages = {"filmroom", "foundation", *(app.partition(".")[0] for feature in FEATURES for app in feature.apps)}
+LOGGING = logs.configuration(os.environ.get("FILMROOM_LOG_LEVEL", ""), _packages)

@@ -56,6 +56,7 @@ def run_claimed(job: RunningJob, *, raise_errors: bool = False) -> Callable[[], 
     except LeaseLost:
         log.warning("job %s (%s) was handed to another worker", row.pk, row.label)
     except Wait as wait:
+        log.info("job %s (%s) is paused for %.0f s; the Jobs page says why", row.pk, row.label, wait.seconds)
         return partial(_requeue, job.held, row, wait.seconds, waiting_for=str(wait), attempts=0, error="")
     except Exception as error:
         if raise_errors:

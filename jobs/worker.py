@@ -14,6 +14,7 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from foundation.features import features
+from foundation.logs import log_uncaught
 from foundation.outages import outage_of
 from jobs import broker, runner
 from jobs.lease import RunningJob
@@ -29,6 +30,7 @@ THREADS = 3
 
 
 def work(queue: str) -> None:
+    log_uncaught()
     Shift(queue).work()
 
 
