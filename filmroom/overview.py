@@ -24,8 +24,8 @@ def overview(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     if not actor.can("manager"):
         return render(request, "overview.html")
-    workflows = list(trajectories.workflows())
     totals = trajectories.totals_by_workflow()
+    workflows = sorted(trajectories.workflows(), key=lambda workflow: -totals[workflow.pk].runs)
     waiting = reviews.pending_by_workflow()
     columns = [
         *_run_columns(workflows, totals, links=actor.can("reviewer")),
@@ -57,7 +57,9 @@ def _run_columns(workflows: Sequence[Workflow], totals: dict[int, Totals], *, li
         runs[workflow.pk] = Cell(f"{total.runs:,}", url=url, trend=[week.runs for week in trend])
         if judged := total.success.n:
             note = f"{total.verified_successes:,} of {judged:,} judged"
-            success[workflow.pk] = Cell(percent(total.success.value), note, trend=[w.success.value for w in trend])
+            success[workflow.pk] = Cell(
+                percent(total.success.value), note, _link("scorecard", workflow), [w.success.value for w in trend]
+            )
         else:
             success[workflow.pk] = Cell("–", "no verdicts yet")
     return [Column("Runs", "manager", 10, runs), Column("Verified success", "manager", 20, success)]

@@ -29,6 +29,7 @@ class Link(NamedTuple):
     url_name: str
     role: RoleName  # the least role that sees it
     order: int
+    group: str = ""  # its heading in the sidebar; the links of a group keep the chosen workflow
 
 
 class Panel(NamedTuple):

@@ -23,6 +23,7 @@ class Column(NamedTuple):
     role: RoleName
     order: int
     cells: Mapping[int, Cell]
+    headline: Cell | None = None  # for all workflows together
 
 
 class Notice(NamedTuple):

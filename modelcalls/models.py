@@ -50,6 +50,11 @@ class ModelCall(models.Model):
         return reverse("model_call", args=[self.pk])
 
     @property
+    def purpose(self) -> str:
+        """Not the ledger's label for compiling, since a call does not know how its attempt will end."""
+        return "Compile" if self.kind == Kind.COMPILE else self.get_kind_display()
+
+    @property
     def cost_nanos(self) -> int:
         return self.reservation.cost_nanos or 0
 

@@ -1,10 +1,10 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from foundation.refusals import NotFound
-from reviews.models import Evidence, Proposal
+from reviews.models import Decision, Evidence, Proposal
 from trajectories.models import Run, Step, Workflow
 from trajectories.selectors import steps_at
 
@@ -31,6 +31,15 @@ def queue(workflow: Workflow | None = None, kind: str = "") -> QuerySet[Proposal
 def of_scope(workflow: Workflow | None, kind: str) -> QuerySet[Proposal]:
     proposals = workflow.proposals.all() if workflow else Proposal.objects.all()
     return proposals.filter(kind=kind) if kind else proposals
+
+
+def standing_decisions(workflow: Workflow | None, kind: str) -> QuerySet[Decision]:
+    """The last decision on each proposal that has left the queue. Their ids are in the order of deciding."""
+    later = Decision.objects.filter(proposal=OuterRef("proposal"), pk__gt=OuterRef("pk"))
+    standing = Decision.objects.filter(~Exists(later)).exclude(action=Decision.Action.UNDONE)
+    if workflow or kind:
+        standing = standing.filter(proposal__in=of_scope(workflow, kind))
+    return standing.select_related("proposal__workflow")
 
 
 def behind(proposal: Proposal) -> Q:

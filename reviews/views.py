@@ -109,8 +109,7 @@ def _exhibits(request: HttpRequest, proposal: Proposal) -> dict[str, Any]:
 @requires("reviewer")
 def decided(request: HttpRequest) -> HttpResponse:
     scope = Scope.of(request)
-    proposals = selectors.of_scope(*scope).exclude(status=Proposal.Status.PENDING)
-    page = paginate(proposals.select_related("workflow"), cursor=request.GET.get("cursor"))
+    page = paginate(selectors.standing_decisions(*scope), cursor=request.GET.get("cursor"))
     return render(
         request, "reviews/decided.html", scope.context() | {"page": page, "pending_count": scope.pending.count()}
     )

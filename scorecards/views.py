@@ -15,14 +15,18 @@ from scorecards.measures.report import Scorecard
 from scorecards.models import FailureBudget
 from trajectories.dataflow import is_write
 from trajectories.models import Workflow
-from trajectories.selectors import get_workflow, workflow_or_all, workflows
+from trajectories.selectors import get_workflow, totals_by_workflow, workflow_or_all, workflows
 from trajectories.services.workflows import classify_tool
 
 SCORED_ON_VIEW = 200  # so that a verdict just given shows at once
 
 
 def _chosen_workflow(request: HttpRequest) -> Workflow | None:
-    return workflow_or_all(request.GET.get("workflow")) or workflows().first()
+    """The one that is asked for, else the one with the most verdicts."""
+    if chosen := workflow_or_all(request.GET.get("workflow")):
+        return chosen
+    totals = totals_by_workflow()
+    return max(workflows(), key=lambda each: (totals[each.pk].success.n, totals[each.pk].runs), default=None)
 
 
 def _scope_context(request: HttpRequest, workflow: Workflow) -> dict[str, Any]:
@@ -57,12 +61,12 @@ def scorecard(request: HttpRequest) -> HttpResponse:
 def _curve(card: Scorecard) -> Chart:
     values, low, high, _ = zip(*card.curve.values(), strict=True)
     return Chart(
-        title="pass^k",
+        title="Passing every time (pass^k)",
         summary=f"The chance that k tries all pass: {values[0]:.0%} for one, {values[-1]:.0%} for {len(values)}.",
         x=list(card.curve),
         series=[Series("pass^k", values, low=low, high=high)],
         unit="share",
-        x_title="k",
+        x_title="Tries of one task, k",
         y_range=(0, 1.02),
     )
 

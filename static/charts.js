@@ -73,5 +73,4 @@
   document.addEventListener("htmx:afterSettle", () => drawAll({ again: false }));
   document.addEventListener("htmx:historyRestore", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-  new MutationObserver(redraw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
 })();

@@ -24,9 +24,9 @@ document.addEventListener("keydown", (event) => {
   if (field && event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
     field.form?.requestSubmit();
-  } else if (field && event.key === "Escape") {
-    field.closest("details")?.removeAttribute("open");
-    field.blur();
+  } else if (event.key === "Escape") {
+    (field ? field.closest("details") : document.querySelector(".menu[open]"))?.removeAttribute("open");
+    field?.blur();
   } else if (!field && !event.ctrlKey && !event.metaKey && !event.altKey) {
     const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
     const dialog = document.querySelector("dialog[open]");
@@ -40,12 +40,13 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", async (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = Boolean(event.target.closest(".menu > summary"));
   const opener = event.target.closest("[data-opens]");
   if (opener) {
     event.preventDefault();
     const target = document.getElementById(opener.dataset.opens);
     if (target.matches("dialog")) return target.open ? target.close() : target.showModal();
-    target.open = true;
+    target.open = !(target.open && event.isTrusted); // a click also closes it; its key only opens
     const field = target.querySelector("textarea") ?? target.querySelector(TYPED);
     field?.focus();
     field?.setSelectionRange?.(field.value.length, field.value.length);

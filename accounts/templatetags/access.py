@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from django import template
 from django.http import HttpRequest
-from django.urls import reverse
+from django.urls import resolve, reverse
+from django.utils.http import urlencode
+from django.utils.safestring import mark_safe
 
 from foundation.features import Link, extensions, features
 from foundation.figures import Notice
@@ -17,7 +19,8 @@ class Tab(NamedTuple):
     label: str
     url: str
     is_current: bool
-    badge: int | None = None
+    badge: int | None
+    group: str
 
 
 @register.filter
@@ -32,8 +35,15 @@ def _tabs(request: HttpRequest, links: Iterable[Link]) -> list[Tab]:
     above = [url for url in urls if url == here or (url != "/" and here.startswith(url.rstrip("/") + "/"))]
     current = max(above, key=len, default=None)
     counters = dict(extensions("navigation_counts"))
+    chosen = f"?{urlencode({'workflow': slug})}" if (slug := request.GET.get("workflow")) else ""
     return [
-        Tab(link.label, url, url == current, counters[link.url_name]() if link.url_name in counters else None)
+        Tab(
+            link.label,
+            url + chosen if link.group else url,
+            url == current,
+            counters[link.url_name]() if link.url_name in counters else None,
+            link.group,
+        )
         for link, url in zip(allowed, urls, strict=True)
     ]
 
@@ -59,4 +69,14 @@ def panels(context: template.RequestContext, slot: str, subject_id: int | None =
     request = context.request
     wired = sorted((p for feature in features() for p in feature.panels if p.slot == slot), key=lambda p: p.order)
     arguments, query = ([], f"?{request.GET.urlencode()}") if subject_id is None else ([subject_id], "")
-    return {"urls": [reverse(p.url_name, args=arguments) + query for p in wired if can(request.user, p.role)]}
+    paths = [reverse(p.url_name, args=arguments) for p in wired if can(request.user, p.role)]
+    # A browser without JavaScript follows a link to the same page, with the fragments in it.
+    if request.method == "GET" and "panels" in request.GET:
+        return {"fragments": [_fragment(request, path) for path in paths]}
+    inline_url = f"?{urlencode(request.GET.dict() | {'panels': 'inline'})}"
+    return {"urls": [path + query for path in paths], "inline_url": inline_url}
+
+
+def _fragment(request: HttpRequest, path: str) -> str:
+    view, arguments, named = resolve(path)
+    return mark_safe(view(request, *arguments, **named).content.decode())

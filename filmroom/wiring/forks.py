@@ -8,7 +8,7 @@ FEATURE = Feature(
         Subscription(event, "forks.tasks.refit", "Refit the fork policy", "learning")
         for event in ("runs.changed", "tools.changed", "forks.settings_changed")
     ],
-    navigation=[Link("Forks", "forks", "manager", 80)],
+    navigation=[Link("Forks", "forks", "manager", 80, "Reliability")],
     panels=[Panel("run", "fork_tree", "reviewer", 20)],
     extensions={
         "proposal_kinds": ["forks.proposals.ForkPolicyKind"],

@@ -9,7 +9,7 @@ FEATURE = Feature(
         Subscription(event, "scorecards.services.score_runs", "Update the scorecard")
         for event in ("runs.changed", "tools.changed")
     ],
-    navigation=[Link("Scorecards", "scorecard", "manager", 70)],
+    navigation=[Link("Scorecards", "scorecard", "manager", 70, "Reliability")],
     settings_tabs=[Link("Failure budgets", "failure_budgets", "admin", 15)],
     extensions={"demo": ["filmroom.demo.chapters.scorecards.CHAPTER"]},
 )

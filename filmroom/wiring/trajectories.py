@@ -11,7 +11,7 @@ FEATURE = Feature(
         Subscription("uploads.untidy", "trajectories.services.uploads.tidy", "Delete abandoned uploads"),
     ],
     schedule={"uploads.untidy": 6 * 3600},
-    navigation=[Link("Runs", "runs", "reviewer", 20)],
+    navigation=[Link("Runs", "runs", "reviewer", 20, "Learning")],
     extensions={
         "verify": ["trajectories.verification.daily_totals", "trajectories.backlog.problems"],
         "job_subjects": ["trajectories.selectors.job_subjects"],

@@ -10,7 +10,7 @@ FEATURE = Feature(
         Subscription("trials.due", "reviews.trials.tasks.check_timeouts", "Check trials for timeouts"),
     ],
     schedule={"trials.due": 60},
-    navigation=[Link("Trials", "trials", "reviewer", 35)],
+    navigation=[Link("Trials", "trials", "reviewer", 35, "Learning")],
     panels=[Panel("proposal", "trial_panel", "reviewer", 10)],
     extensions={"demo": ["filmroom.demo.chapters.trials.CHAPTER"]},
 )

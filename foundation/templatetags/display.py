@@ -77,9 +77,9 @@ def when(moment: datetime | None) -> str:
 
 @register.simple_tag
 def sparkline(values: Sequence[float | None]) -> str:
-    """A trend from zero up. Periods with no value are passed over."""
+    """A trend from zero up. Periods with no value are passed over, and a single one is no trend."""
     known = [(position, value) for position, value in enumerate(values) if value is not None]
-    if len(known) < 2 or not any(values):
+    if sum(1 for value in values if value) < 2:
         return ""
     low, high = min(0, *(value for _, value in known)), max(value for _, value in known)
     points = " ".join(

@@ -22,7 +22,8 @@ Trends = dict[int, list[int]]
 
 
 def columns(workflows: Sequence[Workflow]) -> list[Column]:
-    budget, spent = current_budget(), spending(Scope()).by(lambda heading: heading.workflow_id)
+    budget, everything = current_budget(), spending(Scope())
+    spent = everything.by(lambda heading: heading.workflow_id)
     spend_trends, saving_trends = _trends(timezone.localdate(timezone=budget.zone))
     shared = installation_account(budget)
     stricter = {account.workflow_id: account for account in Account.objects.exclude(margin_ppm=None)}
@@ -35,9 +36,9 @@ def columns(workflows: Sequence[Workflow]) -> list[Column]:
         )
         headroom[workflow.pk] = _headroom_cell(tightest([shared, stricter.get(workflow.pk, shared)]))
     return [
-        Column("Spend", "manager", 40, spend),
-        Column("Saved", "manager", 50, saving),
-        Column("Budget headroom", "manager", 60, headroom),
+        Column("Spend", "manager", 40, spend, _spend_cell(everything)._replace(url=reverse("ledger"))),
+        Column("Saved", "manager", 50, saving, _saving_cell(everything)),
+        Column("Budget headroom", "manager", 60, headroom, _headroom_cell(shared)),
     ]
 
 

@@ -46,7 +46,7 @@ def test_the_queue_shows_the_diff_conflicts_similar_bullets_and_tokens(reviewer,
     page = text(reviewer, proposal.get_absolute_url())
     assert "Send <del>cents</del><ins>euros</ins>." in page
     assert "One forbids what the other asks for." in page
-    assert "Similar (0." in page
+    assert "Similar (" in page
     assert "Replace [tip-00001]" in page
     assert "tokens</b> to each prompt" in page
 

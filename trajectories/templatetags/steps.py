@@ -92,6 +92,8 @@ def show_step(context: template.Context, step: Step, note: str = "", on_run_page
         _part("result", "Result", step.result) if step.result != error else None,
         _part("details", "Details", values["details"], short=0),
     ]
+    citations = context["citations"].get(step.index, ()) if on_run_page else ()
+    has_figures = step.usage or step.cost_nanos is not None or step.duration or step.has_screenshot
     return {
         "step": step,
         "note": note,
@@ -100,7 +102,8 @@ def show_step(context: template.Context, step: Step, note: str = "", on_run_page
         "parts": list(filter(None, parts)),
         "on_run_page": on_run_page,
         "user": context.get("user"),
-        "citations": context["citations"].get(step.index, ()) if on_run_page else (),
+        "citations": citations,
+        "is_blank": on_run_page and not (any(parts) or citations or has_figures),
     }
 
 
