@@ -5,6 +5,7 @@ from curation.ace.bullets import Change
 from curation.ace.history import EMPTY_DIGEST, changes_from_json
 from curation.ace.operations import Operation, from_json
 from foundation.append_only import AppendOnly
+from foundation.rollups import Rollup
 from reviews.models import Proposal
 from trajectories.models import Run, Workflow
 
@@ -124,7 +125,20 @@ class Vote(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "bullet_id"], name="one_vote_per_run_and_bullet")]
-        indexes = [models.Index(fields=["workflow", "bullet_id", "tag"]), models.Index(fields=["workflow", "run"])]
+        indexes = [models.Index(fields=["workflow", "bullet_id", "run"]), models.Index(fields=["workflow", "run"])]
+
+
+class VoteCount(models.Model):
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="+", db_index=False)
+    bullet_id = models.CharField(max_length=80)
+    tag = models.CharField(max_length=7)
+    count = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workflow", "bullet_id", "tag"], name="votes_counted_once")]
+
+
+VOTE_COUNTS = Rollup("votes for bullets", Vote, VoteCount, ("workflow_id", "bullet_id", "tag"))
 
 
 class Embedding(models.Model):

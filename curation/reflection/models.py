@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from curation.ace.reflector import Examined
 from curation.reflection.briefs.reflecting import Reflected
+from foundation.rollups import Rollup
 from modelcalls.models import ModelCall
 from reviews.models import Proposal
 from trajectories.models import Run, Workflow
@@ -91,5 +92,24 @@ class Digest(models.Model):
         indexes = [
             models.Index(fields=["workflow", "run"]),
             models.Index(fields=["workflow", "task_key"]),
-            models.Index(fields=["workflow", "reading", "signature", "urgency", "tokens"]),
+            models.Index(fields=["workflow", "reading", "signature", "run"]),
         ]
+
+
+class DigestCount(models.Model):
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="+", db_index=False)
+    reading = models.CharField(max_length=10, choices=Digest.Reading)
+    signature = models.CharField(max_length=32)
+    urgency = models.PositiveSmallIntegerField()
+    count = models.BigIntegerField()
+    tokens = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workflow", "reading", "signature", "urgency"], name="digests_counted_once")
+        ]
+
+
+DIGEST_COUNTS = Rollup(
+    "runs that a model may read", Digest, DigestCount, ("workflow_id", "reading", "signature", "urgency"), ("tokens",)
+)

@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from django.db.models import Avg, Count, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from curation.ace.reflector import Finding, Queue, RunDigest, findings, load_digest
 from curation.reflection.briefs.triage import STUDY_PERIOD_DAYS, Pile, Urgency, schedule
-from curation.reflection.models import Digest, DrawnLesson, Study
+from curation.reflection.models import DIGEST_COUNTS, Digest, DigestCount, DrawnLesson, Study
 from foundation.figures import Notice
 from jobs.models import Job
 from modelcalls.config import is_configured
@@ -75,10 +75,10 @@ def linked_findings(digest: Digest) -> list[LinkedFinding]:
 
 
 def planned_studies(workflow_id: int, reading: Digest.Reading) -> list[Pile]:
-    rows = Digest.objects.filter(workflow_id=workflow_id, reading=reading).values("signature", "urgency")
+    counts = DigestCount.objects.filter(workflow_id=workflow_id, reading=reading)
     piles = [
-        Pile(row["signature"], Urgency(row["urgency"]), row["runs"], round(row["mean_tokens"]))
-        for row in rows.annotate(runs=Count("*"), mean_tokens=Avg("tokens"))
+        Pile(signature, Urgency(urgency), runs, round(tokens / runs))
+        for signature, urgency, runs, tokens in counts.values_list("signature", "urgency", "count", "tokens")
     ]
     recent = Study.objects.filter(
         workflow_id=workflow_id, created_at__gte=timezone.now() - timedelta(days=STUDY_PERIOD_DAYS)
@@ -114,3 +114,7 @@ def notices() -> Iterator[Notice]:
         yield Notice(
             f"Learning with the model is paused. {reason}", "admin", reverse("model_settings"), "Model settings"
         )
+
+
+def problems() -> Iterator[str]:
+    return DIGEST_COUNTS.problems()

@@ -1,13 +1,13 @@
 """Counters. They show what went with success, not what caused it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Min, QuerySet
 
 from curation.ace.bullets import Bullet
-from curation.models import Vote
+from curation.models import VOTE_COUNTS, Vote, VoteCount
 from trajectories.models import Run
 
 UNUSED_AFTER_RUNS = 200
@@ -30,11 +30,11 @@ def votes_for(workflow_id: int, bullet: Bullet) -> QuerySet[Vote]:
 
 def counters(workflow_id: int, bullets: Collection[Bullet]) -> dict[str, Counters]:
     """What each bullet brought with it, plus the votes for it and for all that was merged into it."""
-    votes = Vote.objects.filter(workflow_id=workflow_id)
+    votes = VoteCount.objects.filter(workflow_id=workflow_id)
     if len(bullets) <= 100:
         votes = votes.filter(bullet_id__in=[each for bullet in bullets for each in (bullet.id, *bullet.absorbed)])
     tags: dict[str, Counter[str]] = defaultdict(Counter)
-    for bullet_id, tag, count in votes.values_list("bullet_id", "tag").annotate(count=Count("*")):
+    for bullet_id, tag, count in votes.values_list("bullet_id", "tag", "count"):
         tags[bullet_id][tag] = count
     return {bullet.id: _summed(bullet, tags) for bullet in bullets}
 
@@ -77,3 +77,7 @@ def long_unused(workflow_id: int, served: Collection[Bullet]) -> list[Bullet]:
         for bullet in served
         if max(bullet.added_in, bullet.reviewed_in) <= oldest and cited.isdisjoint((bullet.id, *bullet.absorbed))
     ]
+
+
+def problems() -> Iterator[str]:
+    return VOTE_COUNTS.problems()

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
-from django.db import transaction
-
 from curation.ace.bullets import Tag
-from curation.models import StoredBullet, Vote
+from curation.models import VOTE_COUNTS, StoredBullet, Vote
 from curation.selectors.playbooks import among
 from trajectories.models import Run
 
@@ -14,6 +12,11 @@ _TAG_BY_VERDICT = {True: "helpful", False: "harmful", None: ""}
 
 def count_citations(runs: Collection[Run]) -> None:
     """Bring these runs' votes up to date. Doing it twice changes nothing."""
+    with VOTE_COUNTS.following(Vote.objects.filter(run__in=runs)):
+        _replace_votes(runs)
+
+
+def _replace_votes(runs: Collection[Run]) -> None:
     known = {each: _known_ids(each, runs) for each in {run.workflow_id for run in runs if run.cited_bullets}}
     by_id = {run.pk: run for run in runs}
     wanted = {(run.pk, each) for run in runs for each in run.cited_bullets if each in known[run.workflow_id]}
@@ -32,16 +35,16 @@ def count_citations(runs: Collection[Run]) -> None:
     Vote.objects.bulk_create(fresh, ignore_conflicts=True, batch_size=1000)
 
 
-@transaction.atomic
 def record_tags(*, run: Run, tags: Mapping[str, Tag]) -> None:
     """A reflection's tags, in place of those that the verdict gave. Ids that were never bullets are ignored."""
     known = StoredBullet.objects.filter(workflow_id=run.workflow_id, bullet_id__in=tags)
-    Vote.objects.bulk_create(
-        [_vote(run, each, tags[each], by_model=True) for each in known.values_list("bullet_id", flat=True)],
-        update_conflicts=True,
-        unique_fields=["run", "bullet_id"],
-        update_fields=["tag", "tagged_by_model", "verdict"],
-    )
+    with VOTE_COUNTS.following(run.votes.all()):
+        Vote.objects.bulk_create(
+            [_vote(run, each, tags[each], by_model=True) for each in known.values_list("bullet_id", flat=True)],
+            update_conflicts=True,
+            unique_fields=["run", "bullet_id"],
+            update_fields=["tag", "tagged_by_model", "verdict"],
+        )
 
 
 def _known_ids(workflow_id: int, runs: Collection[Run]) -> set[str]:

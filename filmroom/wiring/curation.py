@@ -15,7 +15,7 @@ FEATURE = Feature(
     extensions={
         "proposal_kinds": ["curation.kinds.DeltaKind"],
         "trial_subjects": ["curation.kinds.DeltaSubject"],
-        "verify": ["curation.selectors.history.problems"],
+        "verify": ["curation.selectors.history.problems", "curation.selectors.votes.problems"],
         "overview": ["curation.selectors.overview.columns"],
         "playbook_tokens": ["curation.selectors.history.tokens_by_version"],
     },

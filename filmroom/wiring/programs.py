@@ -30,6 +30,7 @@ FEATURE = Feature(
     ],
     extensions={
         "proposal_kinds": ["procedures.programs.kind.ProgramKind"],
+        "verify": ["procedures.programs.selectors.problems"],
         "run_families": ["procedures.programs.selectors.run_families"],
         "demo": ["filmroom.demo.chapters.programs.ALL_THE_WAY", "filmroom.demo.chapters.programs.PAID_ATTEMPT"],
         "stand_in_models": ["filmroom.demo.scripted_model.stand_in_for"],

@@ -18,6 +18,7 @@ FEATURE = Feature(
     ],
     extensions={
         "learn": ["curation.reflection.learning.learn"],
+        "verify": ["curation.reflection.selectors.problems"],
         "notices": ["curation.reflection.selectors.notices"],
     },
 )

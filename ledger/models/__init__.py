@@ -1,13 +1,15 @@
 from ledger.models.budgets import Account, Alert, Budget, Reservation
 from ledger.models.entries import Basis, DailyTotal, Entry, Kind, Pot
-from ledger.models.families import Attempt, Booking, Decision, Family, Served
+from ledger.models.families import BOOKING_COUNTS, Attempt, Booking, BookingCount, Decision, Family, Served
 
 __all__ = [
+    "BOOKING_COUNTS",
     "Account",
     "Alert",
     "Attempt",
     "Basis",
     "Booking",
+    "BookingCount",
     "Budget",
     "DailyTotal",
     "Decision",

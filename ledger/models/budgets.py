@@ -115,6 +115,8 @@ class Reservation(models.Model):
         indexes = [
             models.Index(fields=["status", "expires_at"]),
             models.Index(fields=["id"], condition=models.Q(is_overrun=True), name="overrun_reservations"),
+            # Every run of a program leaves a reservation, and few of them cost anything.
+            models.Index(fields=["family", "kind", "status"]),
         ]
 
     @property

@@ -5,6 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from foundation.append_only import AppendOnly
+from foundation.rollups import Rollup
 
 
 class Family(models.Model):
@@ -52,6 +53,7 @@ class Booking(models.Model):
     family = models.ForeignKey(Family, models.PROTECT, related_name="bookings", db_index=False)
     served = models.CharField(max_length=10, choices=Served, default=Served.PENDING)
     revision = models.PositiveIntegerField(default=0)  # of the run, when it was booked
+    workflow = models.ForeignKey("trajectories.Workflow", models.PROTECT, null=True, related_name="+", db_index=False)
     live = models.BooleanField(default=False)
     position = models.BigIntegerField(null=True)  # in the installation's stream of live arrivals
     occurred_at = models.DateTimeField(null=True)
@@ -64,8 +66,25 @@ class Booking(models.Model):
         indexes = [
             models.Index(fields=["family", "served", "live", "run"]),
             models.Index(fields=["family", "position"]),
-            models.Index(fields=["family"], condition=models.Q(silent_failure=True), name="silent_failures"),
+            models.Index(fields=["workflow", "occurred_at", "run"]),
+            models.Index(fields=["occurred_at", "run"]),
         ]
+
+
+class BookingCount(models.Model):
+    family = models.ForeignKey(Family, models.PROTECT, related_name="booking_counts", db_index=False)
+    served = models.CharField(max_length=10, choices=Served)
+    live = models.BooleanField()
+    silent_failure = models.BooleanField()
+    count = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["family", "served", "live", "silent_failure"], name="bookings_counted_once")
+        ]
+
+
+BOOKING_COUNTS = Rollup("booked runs", Booking, BookingCount, ("family_id", "served", "live", "silent_failure"))
 
 
 class Decision(AppendOnly):

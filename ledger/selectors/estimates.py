@@ -7,9 +7,9 @@ from itertools import takewhile
 from statistics import fmean
 from typing import NamedTuple
 
-from django.db.models import Count, Sum
+from django.db.models import Sum
 
-from ledger.models import Account, Attempt, Booking, Budget, Family, Kind, Served
+from ledger.models import Account, Attempt, Booking, Budget, Family, Kind, Reservation, Served
 from ledger.pace.rule import Costs, History, Settings
 from ledger.pace.verdicts import Situation, State, Verdict, apply_tests, decide
 from ledger.selectors.budgets import Margins, serving_accounts, tightest
@@ -100,8 +100,8 @@ class Estimates:
 
 def estimate(family: Family, budget: Budget, margins: Margins | None = None) -> Estimates:
     bookings = Booking.objects.filter(family=family)
-    counts = list(bookings.values_list("served", "live").annotate(Count("run")))
-    by_served = {served: sum(count for each, _, count in counts if each == served) for served in Served}
+    counts = list(family.booking_counts.all())
+    by_served = {served: sum(each.count for each in counts if each.served == served) for served in Served}
     uses = by_served[Served.PROGRAM] + by_served[Served.FALLBACK]
     attempts = list(family.attempts.exclude(decision=None).order_by("pk").values_list(*_Paid._fields))
     paid = [_Paid(*attempt) for attempt in attempts]
@@ -111,7 +111,7 @@ def estimate(family: Family, budget: Budget, margins: Margins | None = None) -> 
     account = tightest([installation, own])
     first = bookings.filter(position__isnull=False).order_by("position").values_list("position", flat=True).first()
     agent_run, cap = recent_cost(family, Served.AGENT), budget.attempt_cap_nanos
-    compiler, arrivals = compiler_for(family.workflow_id), sum(count for _, live, count in counts if live)
+    compiler, arrivals = compiler_for(family.workflow_id), sum(each.count for each in counts if each.live)
     return Estimates(
         family=family,
         agent_run=agent_run,
@@ -127,7 +127,7 @@ def estimate(family: Family, budget: Budget, margins: Margins | None = None) -> 
         ),
         program_uses=uses,
         fallbacks=by_served[Served.FALLBACK],
-        silent_failures=bookings.filter(silent_failure=True).count() if uses else 0,
+        silent_failures=sum(each.count for each in counts if each.silent_failure),
         runs_to_retry=_runs_to_retry(paid, arrivals),
         compiler=compiler,
         has_open_attempt=any(each.status == Attempt.Status.OPEN for each in paid),
@@ -171,7 +171,7 @@ def _program_run_cost(family: Family, uses: int) -> Mean | None:
     if not uses:
         return None
     own = recent_cost(family, Served.PROGRAM)
-    extraction = family.reservations.filter(kind=Kind.PROGRAM_RUN).aggregate(
+    extraction = family.reservations.filter(kind=Kind.PROGRAM_RUN, status__in=Reservation.CHARGED).aggregate(
         cost=Sum("cost_nanos", default=0), tokens=Sum("weighted_tokens", default=0)
     )
     tokens = (own.weighted_tokens or 0) + extraction["tokens"] // uses

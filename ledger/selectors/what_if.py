@@ -95,6 +95,6 @@ def recording(workflow: Workflow | None = None) -> Recording:
     """The latest runs that have a cost, in the order in which they happened."""
     priced: QuerySet[Booking] = Booking.objects.filter(cost_nanos__isnull=False)
     if workflow:
-        priced = priced.filter(family__workflow=workflow)
+        priced = priced.filter(workflow=workflow)
     latest = priced.order_by("-occurred_at", "-run_id").values_list("family_id", "baseline_nanos")[:MOST_RUNS]
     return Recording([RecordedRun(str(family_id), cost or 0) for family_id, cost in reversed(list(latest))])

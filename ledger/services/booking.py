@@ -8,7 +8,7 @@ from django.db.models import F
 
 from foundation.features import extensions
 from ledger.lines import Heading, Line, Place
-from ledger.models import Account, Basis, Booking, Budget, Family, Kind, Pot, Reservation, Served
+from ledger.models import BOOKING_COUNTS, Account, Basis, Booking, Budget, Family, Kind, Pot, Reservation, Served
 from ledger.routes import route_of
 from ledger.selectors.estimates import recent_cost
 from ledger.selectors.run_costs import Part, parts_by_run
@@ -38,7 +38,8 @@ class RunBatch:
             families = _families_of({run.workflow_id for run in runs})
             bookings = [self._booking(run, earlier.get(run.pk), families) for run in runs]
             arrivals = _number_arrivals(bookings, budget)
-            _save(bookings)
+            with BOOKING_COUNTS.following(Booking.objects.filter(run__in=runs)):
+                _save(bookings)
             pairs = zip(runs, bookings, strict=True)
             post({f"run:{run.pk}": self._lines(run, booking) for run, booking in pairs}, budget)
             self._release_route_holds(budget)
@@ -72,6 +73,7 @@ class RunBatch:
             family=family,
             served=served,
             revision=run.revision,
+            workflow_id=run.workflow_id,
             live=live,
             position=earlier.position if earlier else None,
             occurred_at=run.occurred_at,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from foundation.bulk import batched
-from ledger.models import Account, Attempt, Booking, Family, Served
+from ledger.models import BOOKING_COUNTS, Account, Attempt, Booking, Family, Served
 from ledger.services.accounts import locked_ledger, open_account
 from ledger.services.decisions import bring_up_to_date
 from trajectories.models import Run
@@ -30,7 +30,8 @@ def update_family(
         if retired:
             # No procedure serves its agent runs now, and they still show what the workflow's agent costs.
             rest, _ = Family.objects.get_or_create(workflow_id=workflow_id, key="")
-            family.bookings.filter(served=Served.AGENT).update(family=rest)
+            with BOOKING_COUNTS.following(Booking.objects.filter(family__in=[family, rest])):
+                family.bookings.filter(served=Served.AGENT).update(family=rest)
     return family
 
 
@@ -40,9 +41,10 @@ def assign_runs(workflow_id: int, key: str, run_ids: Iterable[int]) -> None:
         for batch in batched(run_ids, 500):
             own = Run.objects.filter(pk__in=batch, workflow_id=workflow_id).values_list("pk", flat=True)
             bookings = [Booking(run_id=run_id, family=family) for run_id in own]
-            Booking.objects.bulk_create(
-                bookings, update_conflicts=True, unique_fields=["run"], update_fields=["family"]
-            )
+            with BOOKING_COUNTS.following(Booking.objects.filter(run__in=batch)):
+                Booking.objects.bulk_create(
+                    bookings, update_conflicts=True, unique_fields=["run"], update_fields=["family"]
+                )
 
 
 def set_program(workflow_id: int, key: str, state: str, *, drifted: bool = False) -> None:

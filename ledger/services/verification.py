@@ -7,13 +7,13 @@ from django.db.models import Count, Sum
 
 from foundation.bulk import batched
 from foundation.money import decimal_string
+from foundation.snapshot import snapshot
 from jobs.models import Job
 from jobs.runner import release_expired, run_job
 from ledger.lines import Amounts, DayKey, account_keys, totalled
-from ledger.models import Account, Attempt, Booking, Budget, DailyTotal, Entry, Reservation
+from ledger.models import BOOKING_COUNTS, Account, Attempt, Booking, Budget, DailyTotal, Entry, Reservation
 from ledger.selectors.budgets import current_budget, limit_of
 from ledger.selectors.entries import BOOKING_HANDLER, day_lines, entry_lines, unbooked_runs
-from ledger.selectors.snapshot import snapshot
 from ledger.services.posting import by_account, by_day
 from trajectories.models import Run
 
@@ -48,6 +48,7 @@ def problems() -> list[str]:
             *_total_problems(days),
             *_call_problems(cost_by_subject),
             *_run_problems(cost_by_subject),
+            *BOOKING_COUNTS.problems(),
         ]
 
 

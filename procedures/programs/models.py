@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from filmroom_client import programs as language
+from foundation.rollups import Rollup
 from ledger.models import Attempt
 from procedures.models import Procedure
 from procedures.programs.compiler.results import Replay, first_failed_run
@@ -117,7 +118,17 @@ class Use(models.Model):
     is_judged = models.BooleanField()
 
     class Meta:
-        indexes = [
-            models.Index(fields=["program", "occurred_at"]),
-            models.Index(fields=["program", "outcome", "is_judged"]),
-        ]
+        indexes = [models.Index(fields=["program", "occurred_at", "run"])]
+
+
+class UseCount(models.Model):
+    program = models.ForeignKey(Program, models.PROTECT, related_name="use_counts", db_index=False)
+    outcome = models.CharField(max_length=12, choices=Use.Outcome)
+    is_judged = models.BooleanField()
+    count = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["program", "outcome", "is_judged"], name="uses_counted_once")]
+
+
+USE_COUNTS = Rollup("programs' runs", Use, UseCount, ("program_id", "outcome", "is_judged"))

@@ -1,15 +1,15 @@
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from django.db.models import Count, Max, QuerySet, Subquery
+from django.db.models import Max, QuerySet, Subquery, Sum
 
 from filmroom_client.pages.locators import CLICK, FILL, PRESS, SELECT
 from filmroom_client.programs import templates
 from foundation.refusals import NotFound
 from procedures.programs.approved import Approved, approved_in
 from procedures.programs.compiler.evidence import Evidence, passing
-from procedures.programs.models import Compilation, Program, Use
+from procedures.programs.models import USE_COUNTS, Compilation, Program, Use, UseCount
 from procedures.selectors import hard_to_undo
 from trajectories.models import Run, RunTool
 from trajectories.rows import load_records
@@ -95,10 +95,20 @@ def runs_of(procedure: Approved, runs: QuerySet[Run]) -> list[int]:
 
 def use_counts(programs: Collection[Program]) -> dict[int, Counter[str]]:
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    rows = Use.objects.filter(program__in=programs).values_list("program_id", "outcome").annotate(Count("pk"))
+    rows = UseCount.objects.filter(program__in=programs).values_list("program_id", "outcome", "count")
     for program_id, outcome, count in rows:
-        counts[program_id][outcome] = count
+        counts[program_id][outcome] += count
     return counts
+
+
+def judged_uses(program: Program) -> int:
+    """Of the runs that it reported as done."""
+    judged = program.use_counts.filter(outcome__in=Use.REPORTED_DONE, is_judged=True)
+    return int(judged.aggregate(uses=Sum("count", default=0))["uses"])
+
+
+def problems() -> Iterator[str]:
+    return USE_COUNTS.problems()
 
 
 def live_trials(program: Program) -> list[dict[str, Any]]:

@@ -52,7 +52,7 @@ def program(request: HttpRequest, program_id: int) -> HttpResponse:
         "simulated": totals(shown.workflow).simulated_runs,
         "counts": dict(counts),
         "left_to_agent": counts[Use.Outcome.HANDED_OVER] + counts[Use.Outcome.HELD_BACK],
-        "judged": shown.uses.filter(outcome__in=Use.REPORTED_DONE, is_judged=True).count(),
+        "judged": selectors.judged_uses(shown),
         "failures": Rate(failures, counts.total()),
         "uses": shown.uses.select_related("run").order_by("-occurred_at")[:ROWS_SHOWN],
         "replays": unusual[:ROWS_SHOWN],

@@ -7,7 +7,7 @@ import json, multiprocessing, threading
 from django.db import connections
 from ledger import services
 from ledger.models import Attempt, Entry
-from ledger.selectors.snapshot import snapshot
+from foundation.snapshot import snapshot
 from ledger.services.decisions import reconsider
 from ledger.services.verification import problems
 from tests.ledger.helpers import *

@@ -1,6 +1,6 @@
 """Keeping a digest of every run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
 from django.db.models import F
@@ -8,7 +8,8 @@ from django.db.models import F
 from curation.ace.reflector import digest_run, dump_digest, findings
 from curation.reflection.briefs.transcripts import estimate_transcript_tokens
 from curation.reflection.briefs.triage import Urgency, likeness
-from curation.reflection.models import Digest, Survey
+from curation.reflection.models import DIGEST_COUNTS, Digest, Survey
+from foundation.bulk import batched
 from trajectories.dataflow import Marks
 from trajectories.models import Run
 from trajectories.rows import load_records
@@ -43,17 +44,26 @@ def make_digests(runs: Sequence[Run], marks: Marks, *, may_spend: bool) -> list[
 
 def save_digests(workflow_id: int, rows: Sequence[Digest]) -> None:
     """In the batch's transaction."""
-    earlier = Digest.objects.select_for_update().defer("content").in_bulk([row.run_id for row in rows])
-    for row in rows:
-        # A run that has been read is read again only once it turns out worse, as when a failing verdict comes.
-        if (before := earlier.get(row.run_id)) and row.urgency >= before.urgency:
-            row.reading = before.reading
-    Digest.objects.bulk_create(rows, update_conflicts=True, unique_fields=["run"], update_fields=_CHANGING)
+    stored = Digest.objects.filter(pk__in=[row.run_id for row in rows])
+    with DIGEST_COUNTS.following(stored):
+        earlier = stored.defer("content").in_bulk()
+        for row in rows:
+            # A run that has been read is read again only once it turns out worse, as when a failing verdict comes.
+            if (before := earlier.get(row.run_id)) and row.urgency >= before.urgency:
+                row.reading = before.reading
+        Digest.objects.bulk_create(rows, update_conflicts=True, unique_fields=["run"], update_fields=_CHANGING)
     Survey.objects.get_or_create(workflow_id=workflow_id)
     survey = Survey.objects.filter(workflow_id=workflow_id)
     survey.update(runs_since=F("runs_since") + len(rows))
     if earlier or any(row.urgency != Urgency.UNEVENTFUL for row in rows):
         survey.update(is_stale=True)
+
+
+def update_digests(run_ids: Iterable[int], **changes: object) -> None:
+    for batch in batched(run_ids, 500):
+        rows = Digest.objects.filter(pk__in=batch)
+        with DIGEST_COUNTS.following(rows):
+            rows.update(**changes)
 
 
 def _basis(run: Run, marks: Marks) -> str:

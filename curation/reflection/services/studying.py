@@ -13,6 +13,7 @@ from curation.reflection.briefs.reflecting import Reflected, Subject
 from curation.reflection.estimates import Estimate, estimate
 from curation.reflection.models import Digest, Study
 from curation.reflection.selectors import findings_of, model_seems_unfit, passing_siblings, planned_studies
+from curation.reflection.services.digesting import update_digests
 from curation.selectors.deltas import pending_lessons, rejected_lessons
 from curation.selectors.likeness import relevant_bullets
 from curation.selectors.playbooks import current_bullets
@@ -43,7 +44,7 @@ def accept_cost(*, workflow: Workflow, actor: Actor, shown_nanos: int | None = N
         # Only the runs that the estimate covers: the rest must not be read next month on today's consent.
         for pile in planned_studies(workflow.pk, Reading.OFFERED):
             chosen = _next_runs(workflow.pk, pile.signature, Reading.OFFERED, pile.runs)
-            Digest.objects.filter(pk__in=[digest.pk for digest in chosen]).update(reading=Reading.QUEUED)
+            update_digests([digest.pk for digest in chosen], reading=Reading.QUEUED)
         audit(actor, "reflection.cost_accepted", workflow.slug, **found._asdict())
     publish(STUDIES_WANTED, workflow.pk)
     return found
@@ -52,8 +53,9 @@ def accept_cost(*, workflow: Workflow, actor: Actor, shown_nanos: int | None = N
 @transaction.atomic
 def offer_again(*, workflow: Workflow) -> int:
     """Put the runs of failed studies back among those that wait for consent."""
-    failed = Digest.objects.filter(workflow=workflow, study__status=Status.FAILED)
-    return failed.update(reading=Reading.OFFERED, study=None)
+    failed = list(Digest.objects.filter(workflow=workflow, study__status=Status.FAILED).values_list("pk", flat=True))
+    update_digests(failed, reading=Reading.OFFERED, study=None)
+    return len(failed)
 
 
 def study_all(job: RunningJob) -> None:
@@ -64,9 +66,8 @@ def study_all(job: RunningJob) -> None:
         done += 1
         if model_seems_unfit(job.subject_id):
             with job.commit():
-                Digest.objects.filter(workflow_id=job.subject_id, reading=Reading.QUEUED).update(
-                    reading=Reading.OFFERED
-                )
+                queued = Digest.objects.filter(workflow_id=job.subject_id, reading=Reading.QUEUED)
+                update_digests(list(queued.values_list("pk", flat=True)), reading=Reading.OFFERED)
 
 
 def earlier_proposals(workflow: Workflow) -> Earlier:
@@ -90,7 +91,7 @@ def _next_study(job: RunningJob, done: int) -> Study | None:
             run_ids=[digest.run_id for digest in digests],
             passing_run_id=passing_siblings(digests[0]).values_list("run_id", flat=True).first(),
         )
-        Digest.objects.filter(pk__in=study.run_ids).update(reading=Reading.TAKEN, study=study)
+        update_digests(study.run_ids, reading=Reading.TAKEN, study=study)
     return study
 
 

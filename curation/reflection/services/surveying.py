@@ -1,5 +1,6 @@
 """The reflector without a model: lessons from a workflow's latest digests."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -10,6 +11,7 @@ from curation.ace.reflector.differences import passing_by_task
 from curation.reflection import selectors
 from curation.reflection.briefs.triage import likeness
 from curation.reflection.models import Digest, DrawnLesson, Survey
+from curation.reflection.services.digesting import update_digests
 from jobs.services import publish
 from trajectories.identity import shortened
 
@@ -56,8 +58,11 @@ def _regroup_failures(workflow_id: int, digests: Sequence[RunDigest]) -> None:
     if not failures:
         return
     unread = Digest.objects.filter(workflow_id=workflow_id, verified=False, run_id__gte=min(failures))
+    moved = defaultdict(list)
     for run_id, signature in unread.exclude(reading=Digest.Reading.TAKEN).values_list("run_id", "signature"):
         if digest := failures.get(run_id):
             now = likeness(digest, findings(digest, passing[digest.task]), claimed=None).signature
             if now != signature:
-                Digest.objects.filter(run_id=run_id).update(signature=now)
+                moved[now].append(run_id)
+    for signature, run_ids in moved.items():
+        update_digests(run_ids, signature=signature)

@@ -15,7 +15,7 @@ from procedures.models import Procedure
 from procedures.programs.approved import approved_in
 from procedures.programs.compiler.drift import WINDOW, find_drift
 from procedures.programs.compiler.results import mostly_right
-from procedures.programs.models import LiveCheck, Program, Use
+from procedures.programs.models import USE_COUNTS, LiveCheck, Program, Use
 from procedures.programs.selectors import current_program, live_trials
 from procedures.programs.services import lifecycle
 from reviews.models import Proposal
@@ -32,10 +32,7 @@ def note_runs(job: RunningJob) -> None:
         uses = _uses(batch.runs)
         with batch.commit():
             if uses:
-                lock_workflows({use.program.workflow_id for use in uses})
-                Use.objects.bulk_create(
-                    uses, update_conflicts=True, unique_fields=["run"], update_fields=["outcome", "reason", "is_judged"]
-                )
+                _save(uses)
             for program in {use.program for use in uses}:
                 _retire_if_drifted(program)
             if any(current_program(procedure.id) is None for procedure in approved_in(job.subject_id)):
@@ -73,6 +70,14 @@ def _live_objection(trials: Sequence[dict[str, Any]]) -> str | None:
         why = Counter(trial["reason"] for trial in trials if trial["outcome"] == "failed").most_common(1)[0][0]
         return f"In a live check it failed {counts['failed']} of {tried} times: {why}"
     return None
+
+
+def _save(uses: Sequence[Use]) -> None:
+    lock_workflows({use.program.workflow_id for use in uses})
+    with USE_COUNTS.following(Use.objects.filter(run__in=[use.run_id for use in uses])):
+        Use.objects.bulk_create(
+            uses, update_conflicts=True, unique_fields=["run"], update_fields=["outcome", "reason", "is_judged"]
+        )
 
 
 def _uses(runs: Sequence[Run]) -> list[Use]:

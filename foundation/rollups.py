@@ -1,0 +1,74 @@
+"""Counts of a growing table, kept in a small one so that no page has to add up the rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+from django.db import connection, transaction
+from django.db.models import Count, Model, QuerySet, Sum
+
+from foundation.snapshot import snapshot
+
+Figures = dict[tuple[Any, ...], tuple[int, ...]]  # by key: the count, then the sums
+
+
+@dataclass(frozen=True)
+class Rollup:
+    """`table` has the columns `keys`, which are unique together and never null, then `count` and `summed`."""
+
+    what: str
+    source: type[Model]
+    table: type[Model]
+    keys: tuple[str, ...]
+    summed: tuple[str, ...] = ()
+
+    @contextmanager
+    def following(self, rows: QuerySet[Any]) -> Iterator[None]:
+        """Write to the source inside. `rows` must cover all that is written, both before and after."""
+        with transaction.atomic(savepoint=False):
+            self._lock()
+            before = self._figures_of(rows)
+            yield
+            self._add(self._difference(self._figures_of(rows), before))
+
+    def problems(self) -> Iterator[str]:
+        with snapshot():
+            rows = self.table._default_manager.values_list(*self.keys, "count", *self.summed)
+            wrong = self._difference(self._keyed(rows), self._figures_of(self.source._default_manager.all()))
+        if wrong:
+            yield f"The stored counts of {self.what} differ from their rows in {len(wrong):,} of their groups."
+
+    def _lock(self) -> None:
+        # Two writers of one row would each count the other's change too. SQLite has one writer anyway.
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [crc32(self.table._meta.db_table.encode())])
+
+    def _figures_of(self, rows: QuerySet[Any]) -> Figures:
+        return self._keyed(rows.order_by().values_list(*self.keys).annotate(Count("pk"), *map(Sum, self.summed)))
+
+    def _keyed(self, rows: QuerySet[Any, Any]) -> Figures:
+        return {row[: len(self.keys)]: tuple(map(int, row[len(self.keys) :])) for row in rows}
+
+    def _difference(self, after: Figures, before: Figures) -> Figures:
+        nothing = (0,) * (1 + len(self.summed))
+        pairs = {key: (after.get(key, nothing), before.get(key, nothing)) for key in after | before}
+        return {key: tuple(map(int.__sub__, new, old)) for key, (new, old) in pairs.items() if new != old}
+
+    def _add(self, changes: Figures) -> None:
+        quote = connection.ops.quote_name
+        table, keys = quote(self.table._meta.db_table), list(map(quote, self.keys))
+        figures = list(map(quote, ("count", *self.summed)))
+        upsert = (
+            f"INSERT INTO {table} ({', '.join(keys + figures)}) VALUES ({', '.join(['%s'] * len(keys + figures))}) "
+            f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET "
+            + ", ".join(f"{figure} = {table}.{figure} + excluded.{figure}" for figure in figures)
+        )
+        drop_empty = f"DELETE FROM {table} WHERE {' AND '.join(f'{key} = %s' for key in keys)} AND {figures[0]} = 0"
+        with connection.cursor() as cursor:
+            if changes:
+                cursor.executemany(upsert, [key + change for key, change in changes.items()])
+            if shrunk := [key for key, change in changes.items() if change[0] < 0]:
+                cursor.executemany(drop_empty, shrunk)
