@@ -25,8 +25,8 @@
     return {
       ...layout,
       font,
-      xaxis: { ...axis, zeroline: false, ...layout.xaxis },
-      yaxis: { ...axis, ...layout.yaxis },
+      xaxis: { ...axis, zeroline: false, ...layout.xaxis, title: { ...layout.xaxis?.title, font } },
+      yaxis: { ...axis, ...layout.yaxis, title: { ...layout.yaxis?.title, font } },
       paper_bgcolor: "transparent",
       plot_bgcolor: "transparent",
       margin: { t: layout.showlegend ? 12 : 4, r: 12, b: 28, l: 8 },

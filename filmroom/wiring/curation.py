@@ -10,7 +10,7 @@ FEATURE = Feature(
         Subscription("playbook.changed", "curation.tasks.refine", "Refine the playbook", queue="learning"),
         Subscription("proposals.decided", "curation.tasks.refine", "Refine the playbook", queue="learning"),
     ],
-    navigation=[Link("Playbook", "curation:playbook", "reviewer", 30)],
+    navigation=[Link("Playbook", "curation:playbook", "reviewer", 30, "Learning")],
     panels=[Panel("run", "curation:run_panel", "reviewer")],
     extensions={
         "proposal_kinds": ["curation.kinds.DeltaKind"],

@@ -13,7 +13,10 @@ FEATURE = Feature(
         Subscription("ledger.due", "ledger.tasks.sweep", "Expire reservations"),
     ],
     schedule={"ledger.due": 60},
-    navigation=[Link("Ledger", "ledger", "manager", 60), Link("Compile decisions", "compile_decisions", "manager", 65)],
+    navigation=[
+        Link("Ledger", "ledger", "manager", 60, "Cost"),
+        Link("Compile decisions", "compile_decisions", "manager", 65, "Cost"),
+    ],
     settings_tabs=[Link("Budgets", "budgets", "admin", 10), Link("Prices", "prices", "admin", 20)],
     extensions={
         "verify": ["ledger.services.verification.catch_up", "ledger.services.verification.problems"],

@@ -22,7 +22,7 @@ FEATURE = Feature(
             subject="attempt",
         ),
     ],
-    navigation=[Link("Programs", "programs:list", "reviewer", 45)],
+    navigation=[Link("Programs", "programs:list", "reviewer", 45, "Automation")],
     panels=[
         Panel("procedure", "programs:procedure_panel", "reviewer"),
         Panel("run", "programs:run_panel", "reviewer", 10),

@@ -43,7 +43,7 @@ def rate(measured: Rate) -> str:
         return UNKNOWN
     low, high = measured.interval
     return format_html(
-        '{} <span class="muted small">{} of {}, 95% interval {}–{}</span>',
+        '{} <span class="muted small">{} of {}, <span class="nowrap">95% interval {}–{}</span></span>',
         *(percent(measured.value), f"{measured.hits:,}", f"{measured.n:,}", f"{100 * low:.0f}", percent(high)),
     )
 
