@@ -12,7 +12,7 @@ from filmroom.backup import archive
 from filmroom.backup.engines import current_engine
 from filmroom.backup.tables import TO_JSON, applied_migrations, converted, ours
 from foundation.refusals import Conflict, Refusal
-from ledger.selectors.snapshot import snapshot
+from foundation.snapshot import snapshot
 from trajectories.models import Upload
 
 Progress = Callable[[int, int], None]  # done, of how many
