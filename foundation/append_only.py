@@ -33,3 +33,8 @@ class AppendOnly(models.Model):
 
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise HistoryIsFinal(type(self))
+
+
+def erase(rows: models.QuerySet[Any], **blanks: Any) -> None:
+    """The one change that history allows: taking out run text that has been deleted. Never use it on a figure."""
+    models.QuerySet.update(rows, **blanks)

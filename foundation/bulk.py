@@ -1,6 +1,7 @@
 """Inserting many rows, about three times as fast as `bulk_create`."""
 
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import islice
@@ -21,6 +22,12 @@ sqlite3.register_adapter(type(None), {None: None}.get)
 def batched(items: Iterable[Item], size: int) -> Iterable[list[Item]]:
     remaining = iter(items)
     return iter(lambda: list(islice(remaining, size)), [])
+
+
+def let_others_write() -> None:
+    """Between the transactions of a long job. A writer that waits for SQLite's lock looks only ten times a second."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(0.11)
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

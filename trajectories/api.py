@@ -139,4 +139,5 @@ def _summary(run: Run) -> dict[str, Any]:
         "unpriced": run.is_unpriced,
         "simulated": run.simulated,
         "warnings": run.warnings,
+        "text_deleted_at": run.text_deleted_at,
     }

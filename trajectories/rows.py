@@ -10,7 +10,7 @@ from foundation.bulk import TimeWriter
 from foundation.usage import Usage, sum_usage
 from trajectories.costing import Cost
 from trajectories.dataflow import error_of
-from trajectories.identity import shortened, span_of
+from trajectories.identity import shortened, span_of, task_digest
 from trajectories.models import Run, Screenshot, Step, Workflow
 from trajectories.records import Image, RunRecord, StepRecord
 
@@ -71,6 +71,16 @@ def run_fields(record: RunRecord) -> dict[str, Any]:
         "simulated": record.simulated,
         "warnings": record.warnings,
         "extras": record.extras,
+    }
+
+
+def textless_fields(stripped: RunRecord, task_id: str, task_key: str) -> dict[str, Any]:
+    """The fields of a Run that change when its text goes, from what `without_text` leaves."""
+    return {
+        "task_key": task_digest(task_id, task_key),
+        "task_text": stripped.task_text,
+        "warnings": stripped.warnings,
+        "extras": stripped.extras,
     }
 
 

@@ -112,6 +112,8 @@ def _propose(
 def _citations(attempt: Attempt, actor: Actor) -> Iterator[Cite]:
     # Only the attempts that taught something are kept as runs. They carry no verdict and no usage, since they are
     # no fair sample of the workflow, and their calls are in the ledger already.
+    if not attempt.reflected.lessons:
+        return  # its text has been deleted
     slug = attempt.adaptation.workflow.slug
     run_id = attempt.run_id or store_runs([record_of(attempt)], actor=actor, live=False, workflow=slug).run_ids[0]
     for lesson in attempt.reflected.lessons:

@@ -63,6 +63,11 @@ class Study(models.Model):
         return Reflected.model_validate(self.result)
 
     @property
+    def call_key(self) -> str:
+        """With the time, since a database that is restored from a backup hands out ids again."""
+        return f"study:{self.pk}:{self.created_at.timestamp():.0f}"
+
+    @property
     def lettered_runs(self) -> list[tuple[str, int]]:
         """The runs under the letters by which the model knows them."""
         return list(zip(ascii_uppercase, self.run_ids, strict=False))

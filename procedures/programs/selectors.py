@@ -41,7 +41,7 @@ def last_compilation(procedure_id: int) -> Compilation | None:
 
 def agent_runs(procedure: Approved) -> QuerySet[Run]:
     """What a program may be judged by: not a program's own runs, failures, or runs from before the last drift."""
-    runs = Run.objects.filter(workflow_id=procedure.workflow_id).exclude(verified=False)
+    runs = Run.objects.filter(workflow_id=procedure.workflow_id, text_deleted_at=None).exclude(verified=False)
     runs = runs.exclude(program_use__outcome__in=Use.REPORTED_DONE)
     since = Program.objects.filter(procedure_id=procedure.id).aggregate(at=Max("drifted_at"))["at"]
     return (runs.filter(occurred_at__gte=since) if since else runs).order_by("-occurred_at", "-pk")
@@ -71,7 +71,6 @@ def _calling(procedure: Approved, tools: Sequence[str]) -> Subquery:
 
 def evidence_for(procedure: Approved, runs: Sequence[Run] | None = None) -> Evidence:
     records = load_records(evidence_runs(procedure) if runs is None else runs)
-    # A run whose text was deleted would look like one in which the agent did nothing.
     records = [record for record in records if record.steps]
     return Evidence(procedure.body, passing(records), write_marks(procedure.workflow_id))
 

@@ -21,7 +21,8 @@ class Sorted(NamedTuple):
 
 def sort_runs(runs: Sequence[Run], workflow_id: int) -> list[Sorted]:
     """The slow part, which needs no transaction."""
-    relevant = [run for run in runs if run.workflow_id == workflow_id and run.tool_calls and not _is_a_programs(run)]
+    readable = [run for run in runs if run.workflow_id == workflow_id and not run.text_deleted_at]
+    relevant = [run for run in readable if run.tool_calls and not _is_a_programs(run)]
     return [_sorted(run, as_it_stands(record)) for run, record in zip(relevant, load_records(relevant), strict=True)]
 
 

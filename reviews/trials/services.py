@@ -17,7 +17,7 @@ from reviews.trials.selectors import is_on_hold, recent_verdicts, running, tally
 from reviews.trials.stats.betting import read
 from reviews.trials.subjects import Subject, subjects
 from trajectories.formats.redaction import clean_text
-from trajectories.identity import shortened
+from trajectories.identity import shortened, task_digest
 from trajectories.models import Run, Workflow
 from trajectories.services.workflows import lock_workflows
 
@@ -108,7 +108,7 @@ def assign(*, workflow: Workflow, kind: str, task: str, run_id: str) -> Assigned
         is_judged = workflow.runs.filter(external_id=external_id, verified__isnull=False).exists()
         if is_judged or trial.assignments.count() >= trial.max_runs or is_on_hold(trial):
             return None
-        task_key = shortened(" ".join(clean_text(task).casefold().split()))
+        task_key = task_digest("", shortened(" ".join(clean_text(task).casefold().split())))  # pairing needs no text
         alone = trial.assignments.filter(task_key=task_key, first=None, second=None)
         first = alone.first() if trial.is_paired else None
         got_change = not first.got_change if first else toss()

@@ -17,6 +17,7 @@ from trajectories.formats.native import write_run
 from trajectories.formats.values import Json
 from trajectories.models import Run
 from trajectories.rows import load_records
+from trajectories.textless import deletion_mark
 
 BATCH_RUNS = 200
 BATCH_STEPS = 500  # few, since each may bring a screenshot
@@ -52,6 +53,8 @@ class Export:
         for runs in _batches(self.runs):
             for run, record in zip(runs, load_records(runs, with_screenshots=is_ours), strict=True):
                 record.id_is_unique = not run.fingerprint  # so that a later export updates what this one is imported as
+                if run.text_deleted_at:
+                    record.extras = record.extras | deletion_mark(run.text_deleted_at, run.fingerprint)
                 yield run.pk, write_run(record) if is_ours else write_atif(record)
 
 

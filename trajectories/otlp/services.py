@@ -14,6 +14,7 @@ from foundation.bulk import batched, insert_rows
 from foundation.refusals import TooLarge
 from jobs.lease import RunningJob
 from jobs.services import gathering
+from trajectories.erasure import Erasure
 from trajectories.formats.limits import MEGABYTE
 from trajectories.formats.reader import SHAPE_ERRORS, TOO_DEEP, Unreadable, rejection_for, within_limits
 from trajectories.formats.spans.assemble import assemble, is_agent_work
@@ -25,11 +26,12 @@ from trajectories.otlp.models import Trace
 from trajectories.otlp.packing import pack, unpack
 from trajectories.records import Rejection, RunRecord
 from trajectories.selectors import slug_of
-from trajectories.services.store import store_runs
+from trajectories.services.store import PreparedRuns
 
 SOURCE = "OTLP"
 _IDS = re.compile(r"(?!0{32})[0-9a-f]{32} (?!0{16})[0-9a-f]{16} (?:[0-9a-f]{16})?")
 _BAD_ID = "A trace id must be 16 bytes and a span id 8, in JSON as hex digits, and neither may be all zeros."
+_TEXT_DELETED = "The text of this trace's run has been deleted, so the trace takes no more spans."
 _LOCK_CLASS, _LOCKS = 4318, 512  # a fixed number of locks, as PostgreSQL has room for a few thousand
 _TRACES_AT_ONCE = 500
 
@@ -64,6 +66,11 @@ def forget_idle_traces(job: RunningJob) -> None:
         Trace.objects.filter(run=None, received_at__lt=since).delete()
 
 
+def erase_text(erasure: Erasure) -> None:
+    """The row stays, to turn away late spans: alone, they would be taken for the whole run."""
+    Trace.objects.filter(run__in=erasure.run_ids).update(spans=b"")
+
+
 def _by_trace(items: Iterable[Span | Rejection], rejected: Counter[str]) -> dict[str, list[Span]]:
     traces: dict[str, list[Span]] = {}
     for count, item in enumerate(items):
@@ -92,6 +99,9 @@ def _merge(traces: dict[str, list[Span]], rejected: Counter[str]) -> list[_Chang
     changes = []
     for trace_id, new in traces.items():
         run_id, before = stored.get(trace_id, (None, b""))
+        if run_id and not before:
+            rejected[_TEXT_DELETED] += len(new)
+            continue
         spans = {span.span_id: span for span in (unpack(trace_id, before) if before else []) + new}.values()
         try:
             if (packed := _packed(spans)) != before:
@@ -129,11 +139,14 @@ def _run_of(spans: Collection[Span], run_id: int | None) -> RunRecord | None:
 def _save(changes: list[_Change], actor: Actor, rejected: Counter[str]) -> None:
     # In order of workflow, so that two requests that both create the same two cannot deadlock.
     runs = sorted(((change.record, change) for change in changes if change.record), key=lambda run: run[0].workflow)
-    receipt = store_runs([record for record, _ in runs], actor=actor, live=True, cleaned=True)
+    prepared = PreparedRuns([record for record, _ in runs], actor=actor, live=True, workflow="", cleaned=True)
+    receipt, textless_ids = prepared.store(), prepared.textless_ids
     for (_, change), run_id in zip(runs, receipt.run_ids, strict=True):
         change.run_id = run_id
         if run_id is None:
             rejected[receipt.rejected[0].why] += change.new_spans
+        elif run_id in textless_ids:  # deleted while we waited for its lock, or first imported from a file
+            change.packed = b""
     kept = [change for change in changes if change.run_id or not change.record]
     if outdated := [change.trace_id for change in kept if change.was_stored]:
         Trace.objects.filter(trace_id__in=outdated).delete()

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence, Set
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
+from foundation.bulk import let_others_write
 from trajectories.search.words import Term
 
 MOST_BYTES = 900_000  # of one run's distinct words; PostgreSQL takes a megabyte
+MERGED_AT_ONCE = 1000  # pages of the index
 _POSTGRES_SAVE = (
     "INSERT INTO search_words VALUES (%s, array_to_tsvector(string_to_array(%s, ' '))) "
     "ON CONFLICT (run_id) DO UPDATE SET words = excluded.words"
@@ -28,6 +30,19 @@ def save(documents: Mapping[int, str]) -> None:
     """By run id."""
     with connection.cursor() as cursor:
         cursor.executemany(_SQLITE_SAVE if connection.vendor == "sqlite" else _POSTGRES_SAVE, list(documents.items()))
+
+
+def drop_old_words() -> None:
+    """SQLite keeps replaced words in the index until it merges the parts that hold them. PostgreSQL vacuums."""
+    pages = -MERGED_AT_ONCE  # the minus starts a merge of all parts, and later steps carry it on
+    while connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            before = connection.connection.total_changes
+            cursor.execute("INSERT INTO search_words (search_words, rank) VALUES ('merge', %s)", [pages])
+            if connection.connection.total_changes - before < 2:
+                return
+        pages = MERGED_AT_ONCE
+        let_others_write()
 
 
 def runs_with(terms: Sequence[Term], also: Sequence[int]) -> RawSQL:

@@ -1,11 +1,13 @@
 """Keeps the index up to date, away from the ingest path."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.utils import timezone
 
 from jobs.lease import RunningJob, Wait
 from trajectories import backlog
+from trajectories.erasure import Erasure
 from trajectories.models import Run
 from trajectories.search import index
 from trajectories.search.selectors import words_by_run
@@ -19,9 +21,22 @@ def index_runs(job: RunningJob) -> None:
     if _should_give_way(job):
         raise Wait("Runs are arriving fast, so indexing waits for a pause.", seconds=BURST_WINDOW.total_seconds())
     for batch in backlog.batches(job, size=50):
-        documents = {run_id: index.as_document(words) for run_id, words in words_by_run(batch.runs).items()}
+        documents = _documents(batch.runs)
         with batch.commit():
             index.save(documents)
+
+
+def erase_text(erasure: Erasure) -> None:
+    """The runs can still be found by their ids and their tools."""
+    index.save(_documents(erasure.runs))
+
+
+def tidy(job: RunningJob) -> None:
+    index.drop_old_words()
+
+
+def _documents(runs: Sequence[Run]) -> dict[int, str]:
+    return {run_id: index.as_document(words) for run_id, words in words_by_run(runs).items()}
 
 
 def _should_give_way(job: RunningJob) -> bool:

@@ -9,6 +9,7 @@ from trajectories import bounds, identity, rows
 from trajectories.costing import cost_of
 from trajectories.models import Run, Step, Workflow
 from trajectories.records import RunRecord
+from trajectories.textless import marked_fingerprint, without_text
 
 
 class Arrival:
@@ -37,7 +38,23 @@ class Arrival:
             "computed_cost_nanos": cost.computed,
             "cost_nanos": cost.booked,
         }
-        self.step_values = list(map(rows.step_values, record.steps, self.digests, step_costs, repeat(time_writer())))
+        self._step_costs = step_costs
+        self._write_steps()
+        self.is_textless_export = (fingerprint := marked_fingerprint(record)) is not None
+        if fingerprint is not None:
+            self.fingerprint, self.trusts_id = fingerprint, not fingerprint
+            self.fields["text_deleted_at"] = now
+            self.drop_text()
+
+    def drop_text(self) -> None:
+        """For a run whose text is deleted: what is new in this copy is counted, but none of it is stored."""
+        self.record = without_text(self.record)
+        self.fields |= rows.textless_fields(self.record, self.fields["task_id"], self.fields["task_key"])
+        self._write_steps()
+
+    def _write_steps(self) -> None:
+        parts = self.record.steps, self.digests, self._step_costs, repeat(time_writer())
+        self.step_values = list(map(rows.step_values, *parts))
 
     def continues(self, run: Run) -> bool:
         """Whether the stored run's steps are our first steps, or all of them."""

@@ -27,7 +27,9 @@ def with_stored_parts(items: Sequence[Item], workflow: str) -> list[Item]:
     """The items themselves are left as they are."""
     joined = list(items)
     for place, (item, run) in enumerate(zip(items, stored_runs(items, workflow), strict=True)):
-        if run and isinstance(item, RunRecord):
+        if run and isinstance(item, RunRecord) and run.text_deleted_at:
+            joined[place] = replace(item, workflow=run.workflow.slug, external_id=run.external_id)
+        elif run and isinstance(item, RunRecord):
             [stored] = load_records([run], with_screenshots=True)
             whole = _JOINS[item.format](stored, item)
             joined[place] = within_limits(replace(whole, workflow=stored.workflow, external_id=stored.external_id))
@@ -57,7 +59,8 @@ def _original(record: RunRecord, workflow: str) -> Run | None:
     by_workflow = {
         run.workflow.slug: run
         for run in alike.select_related("workflow")
-        if (run.extras.get(FIRST_LINE), run.task_text) == (record.extras[FIRST_LINE], clean_text(record.task_text))
+        if run.extras.get(FIRST_LINE) == record.extras[FIRST_LINE]
+        and (run.text_deleted_at or run.task_text == clean_text(record.task_text))
     }
     return _choose(record, by_workflow, workflow)
 

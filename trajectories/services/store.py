@@ -58,6 +58,11 @@ class PreparedRuns:
         self.receipt.run_ids = [run.pk if (run := self.stored.get(arrival)) else None for arrival in self.arrivals]
         return self.receipt
 
+    @property
+    def textless_ids(self) -> set[int]:
+        """After `store`: those of the runs whose text has been deleted."""
+        return {run.pk for run in self.stored.values() if run.text_deleted_at}
+
     def _prepare(self, item: RunRecord | Rejection, workflow: str, cleaned: bool) -> Arrival | None:
         if isinstance(item, Rejection):
             self.receipt.reject(item)
@@ -110,6 +115,11 @@ class PreparedRuns:
         if run is None:
             run = self._new_run(arrival)
             namesakes.append(run)
+        elif arrival.is_textless_export:
+            self.receipt.duplicates += 1
+        elif run.text_deleted_at and (replaced or arrival.record.id_is_unique):
+            # With nothing left to compare, only a copy that begins with the very same steps can add to it.
+            self._update(arrival, run, not replaced and arrival.continues(run) and arrival.brings_news(run))
         elif replaced or arrival.record.id_is_unique:
             stored = (run.workflow_id, run.steps_digest, run.fields_digest)
             differs = stored != (arrival.workflow.pk, arrival.steps_digest, arrival.fields_digest)
@@ -158,6 +168,8 @@ class PreparedRuns:
         if not has_news:
             self.receipt.duplicates += 1
             return
+        if run.text_deleted_at:
+            arrival.drop_text()
         record = arrival.record
         _insert_steps([(arrival, run, _drop_outdated_steps(arrival, run))])
         with self.changes.editing(run):

@@ -53,6 +53,8 @@ def record_verdict(
         locked = run.workflow_id
         lock_workflows([locked])
         run.refresh_from_db()
+    if run.text_deleted_at:
+        verdict.note = ""  # or importing the same outcomes again would bring it back
     earlier = list(run.verdicts.order_by("pk"))
     last = next((old for old in reversed(earlier) if old.source == source), None)
     if last and all(getattr(last, name) == getattr(verdict, name) for name in _SUBSTANCE):

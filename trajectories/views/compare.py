@@ -1,5 +1,6 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from accounts.access import requires
 from foundation.paging import parse_id
@@ -18,6 +19,9 @@ def compare(request: HttpRequest, run_id: int) -> HttpResponse:
     siblings = list(selectors.siblings(run)[:50])
     other_id = parse_id(request.GET.get("with"))
     other = selectors.get_run(other_id) if other_id else next(iter(siblings), None)
+    if textless := [each for each in (run, other) if each and each.text_deleted_at]:
+        messages.warning(request, f"The text of {textless[0].label.lower()} was deleted, so it cannot be compared.")
+        return redirect(run)
     if other is None:
         raise NotFound(f"{run.label} is the only run of its task, so there is nothing to compare it with.")
     left, right = (run, other) if run.verified or other.verified is False else (other, run)

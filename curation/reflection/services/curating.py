@@ -5,11 +5,15 @@ from curation.ace.reflector import Lesson
 from curation.reflection.models import DrawnLesson
 from curation.services.proposing import Cite, propose_delta
 from reviews.services import withdraw
+from trajectories.services.workflows import lock_workflows
 
 
 def curate_lesson(lesson_id: int) -> None:
     """In the job's transaction."""
-    drawn = DrawnLesson.objects.select_for_update().get(pk=lesson_id)
+    found = DrawnLesson.objects.filter(pk=lesson_id)
+    lock_workflows(found.values_list("workflow_id", flat=True))  # first, as when the text of its runs is deleted
+    if (drawn := found.select_for_update().first()) is None:
+        return
     if drawn.fields:
         lesson = Lesson(**drawn.fields)
         is_question = lesson.kind == "difference"

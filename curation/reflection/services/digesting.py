@@ -19,6 +19,7 @@ _CHANGING = ["workflow", "basis", "task_key", "verified", "signature", "urgency"
 
 def make_digests(runs: Sequence[Run], marks: Marks, *, may_spend: bool) -> list[Digest]:
     """Unsaved rows. With `may_spend`, live runs that went wrong join the line for a model without anyone asking."""
+    runs = [run for run in runs if not run.text_deleted_at]
     stored = dict(Digest.objects.filter(run__in=runs).values_list("run_id", "basis"))
     runs = [run for run in runs if stored.get(run.pk) != _basis(run, marks)]  # a new price, say, changes nothing here
     rows = []

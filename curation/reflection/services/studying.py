@@ -105,9 +105,7 @@ def _next_runs(workflow_id: int, signature: str, reading: str, count: int) -> li
 
 def _carry_out(job: RunningJob, study: Study) -> None:
     runs = ", ".join(map(str, study.run_ids))
-    # With the time, since a database that is restored from a backup hands out ids again.
-    key = f"study:{study.pk}:{study.created_at.timestamp():.0f}"
-    errand = asking.Errand(key, f"Run{'s' if len(study.run_ids) > 1 else ''} {runs}", study.workflow_id)
+    errand = asking.Errand(study.call_key, f"Run{'s' if len(study.run_ids) > 1 else ''} {runs}", study.workflow_id)
     try:
         if study.status == Status.OPEN:
             reflected = asking.reflect(errand, *_subjects(study), write_marks(study.workflow_id))

@@ -69,7 +69,8 @@ def require_wanted(compiled: Compiled, procedure: Approved) -> Compiled:
     steps = compiled.program.steps, compiled.program.on_interruption
     for same in Program.objects.filter(procedure_id=procedure.id, is_unwanted=True).order_by("-pk"):
         if (same.loaded.steps, same.loaded.on_interruption) == steps:
-            raise CannotCompile(f"It takes the same steps as program {same.pk}. {same.ended_because}", compiled.replays)
+            ending = lifecycle.without_cause(same.ended_because)
+            raise CannotCompile(f"It takes the same steps as program {same.pk}. {ending}", compiled.replays)
     return compiled
 
 

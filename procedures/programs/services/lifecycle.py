@@ -27,6 +27,7 @@ from trajectories.services.workflows import lock_workflows
 KIND = "program"
 PROGRAMS_WANTED = "programs.wanted"
 RUNS_CITED = 6
+CAUSE = " Cause: "  # what follows quotes a run, so only the program keeps it, where it can be deleted
 
 Status = Program.Status
 _LEDGER_STATES = {Status.PENDING: Family.Program.REVIEW, Status.ACTIVE: Family.Program.ACTIVE}
@@ -34,6 +35,10 @@ _LEDGER_STATES = {Status.PENDING: Family.Program.REVIEW, Status.ACTIVE: Family.P
 
 def fingerprint_of(program: language.Program) -> str:
     return hashlib.sha256(json.dumps(program.document, sort_keys=True).encode()).hexdigest()
+
+
+def without_cause(ending: str) -> str:
+    return ending.partition(CAUSE)[0]
 
 
 def propose(procedure: Approved, compiled: Compiled, compilation: Compilation, *, actor: Actor = SYSTEM) -> Program:
@@ -73,8 +78,8 @@ def end(program: Program, reason: str, *, actor: Actor = SYSTEM, unwanted: bool 
         return False
     if program.status == Status.ACTIVE:
         program.status = Status.RETIRED
-        audit(actor, "program.retired", f"{program.workflow.slug}: program {program.pk}", reason=reason)
-    elif reviews.withdraw(proposal=program.proposal, reason=reason):
+        audit(actor, "program.retired", f"{program.workflow.slug}: program {program.pk}", reason=without_cause(reason))
+    elif reviews.withdraw(proposal=program.proposal, reason=without_cause(reason)):
         program.status = Status.WITHDRAWN
     else:
         program.status, unwanted = Status.REJECTED, True
@@ -154,4 +159,4 @@ def _flags(procedure: Approved, program: language.Program, compilation: Compilat
         yield f"Hard to undo: {', '.join(final)}. The program has it confirmed first."
     drifted = Program.objects.filter(procedure_id=procedure.id, drifted_at__isnull=False)
     if twin := drifted.filter(fingerprint=fingerprint_of(program)).last():
-        yield f"It is the same as program {twin.pk}, which was retired. {twin.ended_because}"
+        yield f"It is the same as program {twin.pk}, which was retired. {without_cause(twin.ended_because)}"

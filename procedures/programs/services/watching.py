@@ -68,7 +68,7 @@ def _live_objection(trials: Sequence[dict[str, Any]]) -> str | None:
         return f"In a live check it reported success {counts['silent']} of {tried} times and was judged wrong."
     if tried >= TRIALS_TO_JUDGE_BY and not mostly_right(tried - counts["failed"], tried):
         why = Counter(trial["reason"] for trial in trials if trial["outcome"] == "failed").most_common(1)[0][0]
-        return f"In a live check it failed {counts['failed']} of {tried} times: {why}"
+        return f"In a live check it failed {counts['failed']} of {tried} times.{lifecycle.CAUSE}{why}"
     return None
 
 
@@ -118,5 +118,5 @@ def _retire_if_drifted(program: Program) -> None:
     uses = program.uses.exclude(outcome=Use.Outcome.HELD_BACK).order_by("-occurred_at", "-run_id")
     latest = list(uses.values_list("outcome", "reason", "occurred_at")[:WINDOW])
     if program.status == Program.Status.ACTIVE and (drift := find_drift([outcome for outcome, _, _ in latest])):
-        cause = next((f" The latest cause: {why}." for outcome, why, _ in latest if outcome == "failed" and why), "")
+        cause = next((f"{lifecycle.CAUSE}{why}." for outcome, why, _ in latest if outcome == "failed" and why), "")
         lifecycle.retire_for_drift(program, drift.reason + cause, began_at=latest[drift.began][2])

@@ -1,0 +1,42 @@
+"""What the queue holds of runs whose text is deleted. Whatever a person has decided or tried keeps its wording."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from accounts.models import SYSTEM, AuditEntry
+from foundation.append_only import erase
+from reviews.models import Decision, Evidence, Proposal
+from reviews.services import withdraw
+from trajectories.erasure import Erasure
+from trajectories.textless import DELETED
+
+UNFOUNDED = "The text of every run behind it was deleted."
+
+
+def erase_text(erasure: Erasure) -> None:
+    Evidence.objects.filter(run__in=erasure.run_ids).exclude(note__in=["", DELETED]).update(note=DELETED)
+
+
+def unfounded_drafts(erasure: Erasure, kind: str) -> QuerySet[Proposal]:
+    """Filmroom's own proposals that nobody has acted on, and of whose evidence nothing is left to read."""
+    return (
+        Proposal.objects.filter(pk__in=Evidence.objects.filter(run__in=erasure.run_ids).values("proposal"))
+        .filter(kind=kind, author=SYSTEM.name, key=None, trials=None)
+        .filter(status__in=[Proposal.Status.PENDING, Proposal.Status.WITHDRAWN])
+        .exclude(Exists(Evidence.objects.filter(proposal=OuterRef("pk"), run__text_deleted_at=None)))
+        .exclude(Exists(Decision.objects.filter(proposal=OuterRef("pk")).exclude(author=SYSTEM.name)))
+        .exclude(title=DELETED)
+    )
+
+
+def erase_draft(proposal: Proposal) -> None:
+    """Its kind clears what it proposed."""
+    proposal.title, proposal.reason, proposal.flags = DELETED, UNFOUNDED, []
+    proposal.fingerprint = f"deleted:{proposal.pk}"
+    proposal.save(update_fields=["title", "reason", "flags", "fingerprint"])
+    if proposal.is_pending:
+        withdraw(proposal=proposal, reason=UNFOUNDED)
+        return
+    # Its earlier withdrawal repeated its title, and may have named its task.
+    erase(proposal.decisions.all(), reason=DELETED)
+    entries = AuditEntry.objects.filter(action=f"{proposal.kind}.withdrawn", details__proposal=proposal.pk)
+    erase(entries, subject=f"{proposal.workflow.slug}: {DELETED}", details={"proposal": proposal.pk})

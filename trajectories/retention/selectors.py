@@ -1,0 +1,92 @@
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Count, Max, Min, Q, QuerySet, Sum
+from django.utils import timezone
+
+from foundation.refusals import Refusal
+from foundation.wording import counted
+from trajectories.models import Run, Workflow
+from trajectories.retention.models import Policy
+
+MOST_DAYS = 36_500
+Policies = Mapping[int | None, int | None]  # days by workflow id, where None is the installation and for ever
+
+
+class Choice(NamedTuple):
+    """A setting for the installation or for one workflow."""
+
+    workflow: Workflow | None
+    days: int | None
+    is_own: bool = True  # False: the workflow goes back to the installation's setting
+
+    @property
+    def subject(self) -> str:
+        return self.workflow.slug if self.workflow else "all workflows"
+
+    def __str__(self) -> str:
+        return period(self.days) if self.is_own else "as long as the default"
+
+    def applied_to(self, current: Policies) -> Policies:
+        key = self.workflow.pk if self.workflow else None
+        others = {each: days for each, days in current.items() if each != key}
+        return others | {key: self.days} if self.is_own else others
+
+
+class Loss(NamedTuple):
+    """What a workflow's setting would delete now."""
+
+    workflow: Workflow
+    days: int
+    runs: int
+    steps: int
+    oldest: datetime
+    newest: datetime
+
+
+def read_choice(typed: str, workflow: Workflow | None) -> Choice:
+    word = "".join(typed.lower().split())
+    if word == "forever" or (word in ("", "default") and workflow is None):
+        return Choice(workflow, None)
+    if word in ("", "default"):
+        return Choice(workflow, None, is_own=False)
+    number = word.removesuffix("s").removesuffix("day")
+    if not (number.isascii() and number.isdigit() and len(number) < 10 and 1 <= int(number) <= MOST_DAYS):
+        raise Refusal(f"Give a whole number of days from 1 to {MOST_DAYS:,}, or 'forever', not {typed[:40]!r}.")
+    return Choice(workflow, int(number))
+
+
+def period(days: int | None) -> str:
+    return "for ever" if days is None else f"for {counted(days, 'day')}"
+
+
+def policies() -> Policies:
+    return dict(Policy.objects.values_list("workflow_id", "days"))
+
+
+def days_of(workflow_id: int, found: Policies) -> int | None:
+    return found.get(workflow_id, found.get(None))
+
+
+def cutoff(days: int) -> datetime:
+    return timezone.now() - timedelta(days=days)
+
+
+def with_text(workflow_id: int, older_than_days: int) -> QuerySet[Run]:
+    """Also by arrival, or a run that claims to start in the future would be kept beyond its time."""
+    before = cutoff(older_than_days)
+    runs = Run.objects.filter(workflow_id=workflow_id, text_deleted_at=None)
+    return runs.filter(Q(occurred_at__lt=before) | Q(received_at__lt=before))
+
+
+def losses(found: Policies, only: Workflow | None = None) -> list[Loss]:
+    result = []
+    for workflow in [only] if only else Workflow.objects.order_by("slug"):
+        if (days := days_of(workflow.pk, found)) is not None:
+            figures = with_text(workflow.pk, days).aggregate(
+                runs=Count("pk"), steps=Sum("step_count"), oldest=Min("occurred_at"), newest=Max("occurred_at")
+            )
+            if figures["runs"]:
+                result.append(Loss(workflow, days, **figures))
+    return result

@@ -1,0 +1,91 @@
+"""Deleting the text of runs, and every copy of it, in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.access import ensure
+from accounts.audit import audit
+from accounts.models import Actor
+from foundation.bulk import insert_rows, let_others_write, time_writer
+from foundation.features import extensions
+from jobs.lease import RunningJob, Wait
+from jobs.models import Job
+from jobs.services import publish
+from trajectories import rows
+from trajectories.costing import Cost
+from trajectories.erasure import Erasure
+from trajectories.models import Run, Screenshot, Step
+from trajectories.retention.models import SecondPass
+from trajectories.services.workflows import lock_runs, lock_workflows
+from trajectories.textless import without_text
+
+SECOND_PASS_WANTED = "run_text.deleted"
+ALL_GONE = "run_text.gone"
+
+
+@transaction.atomic
+def delete_text(run_ids: Collection[int], *, actor: Actor, reason: str = "on request") -> int:
+    """For about a hundred runs at a time. Returns how many still had their text."""
+    ensure(actor, "admin")
+    by_workflow: dict[int, list[Run]] = defaultdict(list)
+    for run in lock_runs(run_ids):
+        if run.text_deleted_at is None:
+            by_workflow[run.workflow_id].append(run)
+    for workflow_id, runs in by_workflow.items():
+        tasks = {task for run in runs for task in (run.task_id, run.task_text) if task}
+        _strip(runs)
+        _erase_copies(Erasure(workflow_id, runs, tasks))
+        ids = [run.pk for run in runs]
+        SecondPass.objects.create(workflow_id=workflow_id, run_ids=ids)
+        named = runs[0].label if len(ids) == 1 else f"{len(ids)} runs from {ids[0]} to {ids[-1]}"
+        audit(actor, "run_text.deleted", f"{runs[0].workflow.slug}: {named}", reason=reason)
+    if by_workflow:
+        publish(SECOND_PASS_WANTED, 0)
+    return sum(map(len, by_workflow.values()))
+
+
+def pass_again(job: RunningJob) -> None:
+    """Once the jobs that may have read the text have ended, clear whatever they stored."""
+    fresh = list(SecondPass.objects.filter(after_leases=None).values_list("pk", flat=True))
+    others = Job.objects.filter(status=Job.Status.RUNNING).exclude(pk=job.row.pk)
+    running = set(map(str, others.values_list("lease", flat=True)))
+    for pk in fresh:
+        SecondPass.objects.filter(pk=pk).update(after_leases=sorted(running))
+    due = [each for each in SecondPass.objects.exclude(after_leases=None) if running.isdisjoint(each.after_leases)]
+    for each in due:
+        with job.commit():
+            lock_workflows([each.workflow_id])
+            _erase_copies(Erasure(each.workflow_id, list(Run.objects.filter(pk__in=each.run_ids))))
+            each.delete()
+            if each is due[-1]:
+                publish(ALL_GONE, 0)
+        let_others_write()
+    if SecondPass.objects.exclude(after_leases=None).exists():
+        raise Wait("Waiting for the jobs that were running when the text was deleted.", seconds=5)
+
+
+def _strip(runs: Sequence[Run]) -> None:
+    """Digests stay, so that a copy that is sent again is still known as one."""
+    steps, now = Step.objects.filter(run__in=runs), timezone.now()
+    figures = steps.order_by("run_id", "index").values_list("run_id", "digest", "computed_cost_nanos", "cost_nanos")
+    kept: dict[int, list[tuple[int, Cost]]] = defaultdict(list)
+    for run_id, digest, computed, booked in figures:
+        kept[run_id].append((digest, Cost(computed=computed, booked=booked)))
+    new_steps, write_time = [], time_writer()
+    for run, record in zip(runs, map(without_text, rows.load_records(runs)), strict=True):
+        for index, (step, (digest, cost)) in enumerate(zip(record.steps, kept[run.pk], strict=True)):
+            new_steps.append((run.pk, index, *rows.step_values(step, digest, cost, write_time)))
+        fields = rows.textless_fields(record, run.task_id, run.task_key) | {"text_deleted_at": now}
+        vars(run).update(fields)
+        Run.objects.filter(pk=run.pk).update(**fields)
+    steps.delete()
+    Screenshot.objects.filter(run__in=runs).delete()
+    insert_rows(Step, rows.STEP_COLUMNS, new_steps)
+
+
+def _erase_copies(erasure: Erasure) -> None:
+    for erase in extensions("run_text"):
+        erase(erasure)
