@@ -24,6 +24,15 @@ log = logging.getLogger(__name__)
 LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 WITHHELD = "[withheld]"
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+# Failures to connect have no code, and their messages name hosts and users. These words of them may be repeated.
+_CAUSES = (
+    *("Connection refused", "Name or service not known", "timeout expired", "Timeout", "certificate verify failed"),
+    *("password authentication failed", "no pg_hba.conf entry", "invalid username-password", "Authentication required"),
+    *("too many clients", "does not exist", "starting up", "shutting down", "recovery mode", "closed the connection"),
+)
+# These tell of a lost broker, with a traceback for each message in hand.
+_BRIEF = ("celery.worker.consumer", "celery.worker.request")
+QUIET_SECONDS = 10  # before the same warning is logged again
 
 
 def configuration(level: str, packages: Collection[str]) -> dict[str, Any]:
@@ -55,11 +64,22 @@ class SafeHandler(logging.StreamHandler):  # type: ignore[type-arg]
         self.packages = packages
         # An SDK may lower its own level, as OPENAI_LOG asks it to.
         self.addFilter(lambda record: record.levelno >= logging.WARNING or self._is_ours(record))
+        self.quiet_until: dict[str, float] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """During an outage, every request would repeat the same lines."""
+        with suppress(Exception):
+            if record.levelno >= logging.WARNING and not _traced_error(record):
+                now, message = time.monotonic(), self._message(record)
+                self.quiet_until = {said: until for said, until in self.quiet_until.items() if until > now}
+                if message in self.quiet_until:
+                    return
+                self.quiet_until[message] = now + QUIET_SECONDS
+        super().emit(record)
 
     def format(self, record: logging.LogRecord) -> str:
         line = f"{logging.Formatter().formatTime(record)} {record.levelname} {record.name}: {self._message(record)}"
-        error = record.exc_info[1] if record.exc_info else None
-        return "\n".join([" ".join(line.split()), *_traceback(error)])
+        return "\n".join([" ".join(line.split()), *_traceback(_traced_error(record))])
 
     def handleError(self, record: logging.LogRecord) -> None:
         """As when the log's disk is full. The default would print the record's arguments."""
@@ -90,7 +110,8 @@ def summary(error: BaseException) -> str:
     if len(error.args) == 1 and _is_literal(error.args[0], frames[-1:]):
         return f"{name}: {error.args[0]}"
     code = next((code for each in _chain(error) if (code := _code(each))), "")
-    return f"{name} {code}".strip()
+    cause = next((f"({cause})" for cause in _CAUSES if cause in str(error)), "")
+    return " ".join(filter(None, [name, code, cause]))
 
 
 def route_of(request: HttpRequest) -> str:
@@ -112,6 +133,10 @@ class RequestLogMiddleware:
         outcome = (route_of(request), response.status_code, 1000 * (time.monotonic() - started))
         log.log(logging.DEBUG if is_probe else logging.INFO, "%s answered %s in %.0f ms", *outcome)
         return response
+
+
+def _traced_error(record: logging.LogRecord) -> BaseException | None:
+    return record.exc_info[1] if record.exc_info and not record.name.startswith(_BRIEF) else None
 
 
 def _harmless(value: object) -> object:

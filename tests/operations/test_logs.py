@@ -8,7 +8,7 @@ import urllib.request
 from contextlib import suppress
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, OperationalError, transaction
 
 from foundation import logs
 from foundation.refusals import Refusal
@@ -39,11 +39,12 @@ api.find_run = lambda outcome, workflows: crash(outcome)
 def logged():
     """`logged(name, ...)` is what an error logged under that name prints."""
 
-    def log(name, *message, **options):
+    def log(name, *message, times=1, **options):
         logger, handler = logging.Logger(name), logs.SafeHandler({"jobs"})
         handler.setStream(io.StringIO())
         logger.addHandler(handler)
-        logger.error(*message, **options)
+        for _ in range(times):
+            logger.error(*message, **options)
         return handler.stream.getvalue()
 
     return log
@@ -74,6 +75,13 @@ def test_a_database_error_gives_its_code_and_not_its_row(logged, db):
     on_sqlite = isinstance(raised.value.__cause__, sqlite3.Error)
     assert ("SQLITE_CONSTRAINT_UNIQUE" if on_sqlite else "SQLSTATE 23505 trajectories_workflow_slug_key") in text
     assert SECRET not in text
+
+
+def test_an_outage_is_logged_with_its_cause_and_not_once_per_request(logged):
+    error = OperationalError(f'FATAL: password authentication failed for user "{SECRET}"')
+    text = logged("jobs", "waiting: %s", error, times=3)
+    assert text.endswith("waiting: django.db.utils.OperationalError (password authentication failed)\n")
+    assert text.count("waiting") == 1
 
 
 def test_an_unknown_level_is_refused_by_name():
