@@ -1,5 +1,7 @@
 """Handlers whose effect is a row in the audit log, so that tests can count effects."""
 
+import time
+
 from accounts.audit import audit
 from accounts.models import SYSTEM
 
@@ -11,3 +13,7 @@ def scripted(job):
         script.pop(0)(job)
     with job.commit():
         audit(SYSTEM, "test.effect", str(job.subject_id))
+
+
+def endless(job):
+    time.sleep(3600)
