@@ -65,11 +65,10 @@ class AtifReader(Reader):
                 yield guarded(partial(self._read_run, document, key[0]), self._wheres[key])
 
     def _read_run(self, document: Json, file: str) -> RunRecord:
-        record = read_trajectory(document, partial(self._take, file))
+        record = read_trajectory(document, PurePosixPath(file).name, partial(self._take, file))
         if record.id_is_unique:  # a session can hold several trajectories, and none may replace another
             opening = hash(tuple((step.text, step.started_at) for step in record.steps[:2]))
-            is_first = self._openings.setdefault(record.external_id, opening) == opening
-            record.id_is_unique = is_first and ".cont-" not in PurePosixPath(file).name
+            record.id_is_unique = self._openings.setdefault(record.external_id, opening) == opening
         folder = PurePosixPath(file).parent
         if result := self._results.get(folder.parent if folder.name == "agent" else folder):
             record.task_id = result["task_name"]

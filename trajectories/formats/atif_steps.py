@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from foundation.usage import Usage
+from trajectories.formats.atif_metrics import read_metrics
+from trajectories.formats.atif_parts import Part, is_random_id, not_imported, put_together
 from trajectories.formats.chat import Transcript, calls_in, content_text, reasoning_text
 from trajectories.formats.native import read_step
 from trajectories.formats.reader import Unreadable
 from trajectories.formats.threads import describe_from_steps
 from trajectories.formats.times import read_time
-from trajectories.formats.usage import read_cost, split_usage
+from trajectories.formats.usage import read_cost
 from trajectories.formats.values import (
     Json,
     as_bool,
@@ -29,9 +31,8 @@ from trajectories.formats.values import (
 from trajectories.records import RunRecord
 
 Loader = Callable[[str], Json | None]  # gives a file that a trajectory refers to, once
-_CACHE_WRITES = ("cache_creation_input_tokens", "cache_write_tokens", "cache_write_input_tokens")
 _RESULT_FOR = re.compile(r"Tool result for (\S+)")
-_RANDOM_ID = re.compile(r"[0-9a-f]{8}-?[0-9a-f]{4}|\d{13}", re.IGNORECASE)  # as opposed to "session-1" or a placeholder
+_PART_NUMBER = re.compile(r"[-.]cont-(\d{1,9})\b")  # Harbor puts it in a continuation's session id and file name
 
 
 def references_in(document: Json) -> Iterator[str]:
@@ -43,35 +44,64 @@ def references_in(document: Json) -> Iterator[str]:
         yield from references_in(embedded)
 
 
-def read_trajectory(document: Json, load: Loader) -> RunRecord:
+def read_trajectory(document: Json, file_name: str, load: Loader) -> RunRecord:
     if not isinstance(document["steps"], list):
         raise Unreadable(f'"steps" must be a list, but it is {shown(document["steps"])}.')
     agent = as_dict(document.get("agent"))
-    identity = "/".join(
-        dict.fromkeys(filter(None, (as_name(document.get(f"{of}_id")) for of in ("session", "trajectory"))))
-    )
+    ids = (_PART_NUMBER.sub("", as_name(document.get(f"{of}_id"))) for of in ("session", "trajectory"))
+    identity, number = "/".join(dict.fromkeys(filter(None, ids))), _part_number(document, file_name)
     version = as_name(agent.get("version")).partition("\n")[0][:60]
     record = RunRecord(
         [],
         external_id=identity,
-        # A continuation imported alone shares its session id with the part before it.
-        id_is_unique=bool(_RANDOM_ID.search(identity)) and not _is_continuation(document),
+        id_is_unique=is_random_id(identity) and not number,  # a continuation must not replace the part before it
+        task_text=_copied_task(document),
         model=_model_of(document),
         claimed=as_bool(dig(document, "extra", "success")),
         versions=named(agent=f"{as_name(agent.get('name'))} {version}"),
         format="atif",
     )
-    last = _Thread("", record, load).read(document)
-    _fill_totals(record, as_dict(last.get("final_metrics")))
+    put_together(record, _read_parts(document, number, record, load))
     _restore_exported(record, as_dict(dig(document, "extra", "filmroom")))
     return describe_from_steps(record)
 
 
-def _is_continuation(document: Json) -> bool:
+def _read_parts(document: Json, first_number: int, record: RunRecord, load: Loader) -> list[Part]:
+    thread, parts = _Thread("", record, load), list[Part]()
+    for number, part in enumerate(_chain(document, load), first_number):
+        start, thread.further_requests = len(record.steps), 0
+        thread.read(part)
+        totals = as_dict(part.get("final_metrics"))
+        parts.append(Part(number, record.steps[start:], thread.further_requests, totals, _next_file(part)))
+    return parts
+
+
+def _chain(document: Json | None, load: Loader) -> Iterator[Json]:
+    """A trajectory and its continuations, as far as they were imported with it."""
+    while document:
+        yield document
+        document = load(path) if (path := _next_file(document)) else None
+
+
+def _next_file(document: Json) -> str:
+    return as_name(document.get("continued_trajectory_ref"))
+
+
+def _part_number(document: Json, file_name: str) -> int:
+    """0 unless it continues another file. A continuation that states no number is taken for the first."""
+    if number := as_count(dig(document, "agent", "extra", "continuation_index")):
+        return number
+    if found := _PART_NUMBER.search(f"{as_name(document.get('session_id'))} {file_name}"):
+        return int(found[1])
     opening = dicts_in(document["steps"][:3])
-    if dig(document, "agent", "extra", "continuation_index") or (as_count(dig(opening, 0, "step_id")) or 0) > 1:
-        return True
-    return any(step.get("is_copied_context") for step in opening)
+    starts_late = (as_count(dig(opening, 0, "step_id")) or 0) > 1
+    return int(starts_late or any(step.get("is_copied_context") for step in opening))
+
+
+def _copied_task(document: Json) -> str:
+    """A continuation has its task only among the steps that it repeats, which are left out."""
+    asked = next((step for step in dicts_in(document["steps"]) if step.get("source") == "user"), {})
+    return content_text(asked.get("message")) if asked.get("is_copied_context") else ""
 
 
 def _model_of(document: Json) -> str:
@@ -81,16 +111,6 @@ def _model_of(document: Json) -> str:
 def _subagent_references(step: Json) -> list[Json]:
     results = dicts_in(dig(step, "observation", "results"))
     return [reference for result in results for reference in dicts_in(result.get("subagent_trajectory_ref"))]
-
-
-def _fill_totals(record: RunRecord, totals: Json) -> None:
-    """The totals count only where the steps give nothing. Those of the last part cover the parts before it."""
-    if record.model_calls:
-        record.model_calls += sum(step.kind == "model" for step in record.steps)
-    if not any(step.usage for step in record.steps):
-        record.usage = _usage(totals, "final_metrics", record.warnings, prefix="total_")
-    if not any(step.reported_cost_nanos for step in record.steps):
-        record.reported_cost_nanos = read_cost(totals.get("total_cost_usd"), record.warnings, field="total_cost_usd")
 
 
 def _restore_exported(record: RunRecord, ours: Json) -> None:
@@ -108,19 +128,6 @@ def _restore_exported(record: RunRecord, ours: Json) -> None:
     record.usage = Usage(*counts) if ours.get("usage") else None
 
 
-def _usage(metrics: Json, field: str, warnings: list[str], prefix: str = "") -> Usage | None:
-    extra = as_dict(metrics.get("extra"))
-    names = {"input": "prompt_tokens", "output": "completion_tokens", "cache_read": "cached_tokens"}
-    counts = {bucket: (f"{field}.{prefix}{name}", metrics.get(prefix + name)) for bucket, name in names.items()}
-    counts["cache_write_1h"] = (f"{field}.extra", dig(extra, "cache_creation", "ephemeral_1h_input_tokens"))
-    counts["cache_write"] = (f"{field}.extra", first(extra, *(prefix + name for name in _CACHE_WRITES)))
-    # Producers disagree on whether prompt_tokens holds the cache writes; where they cannot fit, it does not.
-    prompt, read, write = (as_number(counts[name][1]) or 0 for name in ("input", "cache_read", "cache_write"))
-    if read <= prompt < read + write:
-        counts["input"] = (counts["input"][0], prompt + write)
-    return split_usage(counts, warnings, includes_cache=True)
-
-
 class _Thread:
     def __init__(self, name: str, record: RunRecord, load: Loader) -> None:
         self.record, self.load = record, load
@@ -128,21 +135,9 @@ class _Thread:
         self.transcript.steps = record.steps  # shared, so that a sub-agent's steps follow the step that started it
         self.embedded: dict[str, Json] = {}
         self.loose_results: dict[str, Json] = {}
+        self.further_requests = 0  # beyond one for each model step, its sub-agents' included
 
-    def read(self, document: Json) -> Json:
-        """Returns the last part that was read."""
-        self._read_part(document)
-        while (path := as_name(document.get("continued_trajectory_ref"))) and (part := self._load(path)):
-            self._read_part(document := part)
-        return document
-
-    def _load(self, path: str) -> Json | None:
-        part = self.load(path)
-        if part is None:
-            warn(self.record.warnings, f"Part of this run is in {path[:200]}, which was not imported with it.")
-        return part
-
-    def _read_part(self, document: Json) -> None:
+    def read(self, document: Json) -> None:
         embedded = enumerate(dicts_in(document.get("subagent_trajectories")))
         self.embedded = {as_name(part.get("trajectory_id")) or str(place): part for place, part in embedded}
         steps = [step for step in dicts_in(document.get("steps")) if not step.get("is_copied_context")]
@@ -187,10 +182,9 @@ class _Thread:
         metrics, warnings = as_dict(step.get("metrics")), self.record.warnings
         field = f"step {as_name(step.get('step_id'))} metrics"
         reply = self.transcript.respond(content_text(step.get("message")), reasoning_text(step), at)
-        reply.model, reply.usage = as_name(step.get("model_name")) or model, _usage(metrics, field, warnings)
+        reply.model, reply.usage = as_name(step.get("model_name")) or model, read_metrics(metrics, field, warnings)
         reply.reported_cost_nanos = read_cost(metrics.get("cost_usd"), warnings, field=f"{field}.cost_usd")
-        if requests > 1:  # counts the requests beyond one a step, until the totals are filled in
-            self.record.model_calls = (self.record.model_calls or 0) + requests - 1
+        self.further_requests += requests - 1
 
     def _add_observation(self, step: Json) -> None:
         observation = as_dict(step.get("observation"))
@@ -206,10 +200,16 @@ class _Thread:
 
     def _add_subagent(self, reference: Json) -> None:
         name, path = as_name(reference.get("trajectory_id")), as_name(reference.get("trajectory_path"))
-        part = self.embedded.pop(name, None) or (self._load(path) if path else None)
-        if part:
-            label = as_name(dig(part, "agent", "name")) or "sub-agent"
-            _Thread(name or path.rpartition("/")[2].removesuffix(".json") or label, self.record, self.load).read(part)
+        document = self.embedded.pop(name, None) or (self.load(path) if path else None)
+        agent = as_name(dig(document, "agent", "name")) or "sub-agent"
+        thread = _Thread(name or path.rpartition("/")[2].removesuffix(".json") or agent, self.record, self.load)
+        missing = path
+        for part in _chain(document, self.load):
+            thread.read(part)
+            missing = _next_file(part)
+        if missing:
+            warn(self.record.warnings, not_imported(missing))
+        self.further_requests += thread.further_requests
 
 
 def _is_metered(step: Json) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from django.db import transaction
@@ -17,6 +17,7 @@ from trajectories.formats.values import as_dict
 from trajectories.receipts import Receipt
 from trajectories.records import Rejection, RunRecord, StepRecord
 from trajectories.selectors import checked_slug
+from trajectories.services.continuations import related_runs, with_continuations
 from trajectories.services.joining import stored_runs, with_stored_parts
 from trajectories.services.outcomes import apply_outcomes
 from trajectories.services.store import PreparedRuns
@@ -75,12 +76,13 @@ class Import:
             self.receipt.absorb(prepared.store())
 
     def _prepare(self, batch: list[RunRecord | Rejection]) -> PreparedRuns:
-        joined = with_stored_parts(batch, self.workflow)
+        joined = with_continuations(with_stored_parts(batch, self.workflow), self.workflow)
         return PreparedRuns(joined, actor=self.actor, live=False, workflow=self.workflow)
 
-    def _session_revisions(self, batch: list[RunRecord | Rejection]) -> list[int | None]:
+    def _session_revisions(self, batch: list[RunRecord | Rejection]) -> list[tuple[int, int]]:
         """Another import may add its file of a session between our joining and our writing."""
-        return [run.revision if run else None for run in stored_runs(batch, self.workflow)]
+        runs = chain(stored_runs(batch, self.workflow), *related_runs(batch, self.workflow))
+        return [(run.pk, run.revision) for run in runs if run]
 
     def _advance(self, done: int, total: int) -> None:
         self.bytes_read = done

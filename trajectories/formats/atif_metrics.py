@@ -1,0 +1,29 @@
+"""ATIF's token counts and costs: those of a step, and the totals of a run."""
+
+from foundation.usage import Usage
+from trajectories.formats.usage import read_cost, split_usage
+from trajectories.formats.values import Json, as_dict, as_number, dig, first
+from trajectories.records import RunRecord
+
+_CACHE_WRITES = ("cache_creation_input_tokens", "cache_write_tokens", "cache_write_input_tokens")
+
+
+def fill_totals(record: RunRecord, totals: Json) -> None:
+    """`totals` is a `final_metrics`, which counts only where the steps give nothing."""
+    if not any(step.usage for step in record.steps):
+        record.usage = read_metrics(totals, "final_metrics", record.warnings, prefix="total_")
+    if not any(step.reported_cost_nanos for step in record.steps):
+        record.reported_cost_nanos = read_cost(totals.get("total_cost_usd"), record.warnings, field="total_cost_usd")
+
+
+def read_metrics(metrics: Json, field: str, warnings: list[str], prefix: str = "") -> Usage | None:
+    extra = as_dict(metrics.get("extra"))
+    names = {"input": "prompt_tokens", "output": "completion_tokens", "cache_read": "cached_tokens"}
+    counts = {bucket: (f"{field}.{prefix}{name}", metrics.get(prefix + name)) for bucket, name in names.items()}
+    counts["cache_write_1h"] = (f"{field}.extra", dig(extra, "cache_creation", "ephemeral_1h_input_tokens"))
+    counts["cache_write"] = (f"{field}.extra", first(extra, *(prefix + name for name in _CACHE_WRITES)))
+    # Producers disagree on whether prompt_tokens holds the cache writes; where they cannot fit, it does not.
+    prompt, read, write = (as_number(counts[name][1]) or 0 for name in ("input", "cache_read", "cache_write"))
+    if read <= prompt < read + write:
+        counts["input"] = (counts["input"][0], prompt + write)
+    return split_usage(counts, warnings, includes_cache=True)
