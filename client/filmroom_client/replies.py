@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 COUNTS = (
-    *("prompt_tokens", "prompt_tokens_details", "prompt_cache_hit_tokens", "completion_tokens"),
-    *("input_tokens", "input_tokens_details", "output_tokens"),
+    *("prompt_tokens", "prompt_tokens_details", "completion_tokens", "completion_tokens_details", "total_tokens"),
+    *("input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details"),
+    *("prompt_cache_hit_tokens", "cached_tokens"),
     *("cache_read_input_tokens", "cache_creation_input_tokens", "cache_creation"),
 )
 
@@ -39,22 +40,27 @@ class Reading:
 
 def read_usage(usage: object) -> dict[str, int]:
     """Disjoint buckets. OpenAI's input count includes the cached tokens, and Anthropic's does not."""
-    total = _first(usage, "prompt_tokens", "input_tokens")
+    given = _first(usage, "prompt_tokens", "input_tokens")
     details = _first(usage, "prompt_tokens_details", "input_tokens_details")
     read, written = _get(usage, "cache_read_input_tokens"), _get(usage, "cache_creation_input_tokens")
     if details is not None or _get(usage, "prompt_tokens") is not None:
-        read = _get(details, "cached_tokens") or _get(usage, "prompt_cache_hit_tokens") or read or 0
+        read = _get(details, "cached_tokens") or _first(usage, "prompt_cache_hit_tokens", "cached_tokens") or read or 0
         written = _get(details, "cache_write_tokens") or written
-        total = None if total is None else total - read - (written or 0)
+        given = None if given is None else given - read - (written or 0)
     for_an_hour = _get(_get(usage, "cache_creation"), "ephemeral_1h_input_tokens") or None
     buckets = {
-        "uncached_input": total,
+        "uncached_input": given,
         "cache_read": read,
         "cache_write": None if written is None else written - (for_an_hour or 0),
         "cache_write_1h": for_an_hour,
         "output": _first(usage, "completion_tokens", "output_tokens"),
     }
-    return {bucket: count for bucket, count in buckets.items() if count is not None}
+    known = {bucket: count for bucket, count in buckets.items() if count is not None}
+    # xAI bills reasoning as output without counting it there, which shows in its total.
+    reasoning = _get(_first(usage, "completion_tokens_details", "output_tokens_details"), "reasoning_tokens")
+    if reasoning and sum(known.values()) + reasoning == _get(usage, "total_tokens"):
+        known["output"] = known.get("output", 0) + reasoning
+    return known
 
 
 def _texts(reply: object) -> list[object]:

@@ -2,6 +2,9 @@ import pytest
 from anthropic.types import Message
 from openai.types.chat import ChatCompletion
 
+from foundation.usage import Usage
+from trajectories.formats.usage import read_usage
+
 CHAT = {
     "id": "c",
     "object": "chat.completion",
@@ -92,3 +95,21 @@ def test_a_reply_that_cannot_be_read_is_still_a_call_with_unknown_usage(filmroom
     run.model_call({"model": "m", "usage": {"prompt_tokens": "abc"}})
 
     assert (run.steps[0]["model"], "usage" in run.steps[0]) == ("m", False)
+
+
+@pytest.mark.parametrize(
+    ("more", "output"),
+    [
+        ({"total_tokens": 1050, "completion_tokens_details": {"reasoning_tokens": 30}}, 50),
+        ({"total_tokens": 1080, "completion_tokens_details": {"reasoning_tokens": 30}}, 80),
+        ({"total_tokens": 1080}, 50),
+        ({"prompt_tokens_details": None, "cached_tokens": 800}, 50),
+    ],
+)
+def test_client_and_server_read_compatible_providers_alike(filmroom, more, output):
+    """Reasoning is added to output only where the total proves that it was left out, as xAI does."""
+    usage, run = CHAT["usage"] | more, filmroom.run("refunds")
+
+    run.model_call(CHAT | {"usage": usage})
+
+    assert Usage(**run.steps[0]["usage"]) == read_usage(usage, []) == Usage(200, 800, output=output)

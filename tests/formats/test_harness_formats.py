@@ -98,6 +98,16 @@ def test_inspects_total_tells_whether_input_includes_the_cache(tmp_path, total, 
     assert run.steps[0].usage == Usage(uncached, 40, output=10)
 
 
+@pytest.mark.parametrize(("total", "uncached"), [(610, 60), (650, 100)])
+def test_reasoning_on_top_of_output_is_not_taken_for_a_cache_on_top_of_input(tmp_path, total, uncached):
+    usage = {"input_tokens": 100, "output_tokens": 10, "input_tokens_cache_read": 40, "reasoning_tokens": 500}
+    request = inspect_request("Hi", usage=usage | {"total_tokens": total})
+
+    run = read_one(tmp_path, samples.inspect(inspect_sample(request)))
+
+    assert run.steps[0].usage == Usage(uncached, 40, output=510)
+
+
 @pytest.mark.parametrize(
     ("value", "verified"), [("I", False), ("P", False), (True, True), (1, True), (7, None), ({}, None)]
 )

@@ -115,3 +115,10 @@ def test_run_is_known_by_the_model_it_called_most(tmp_path):
     calls = [embedding, embedding, chat(model="small"), chat(model="large"), chat(model="large")]
 
     assert read_one(tmp_path, [span(n, call) for n, call in enumerate(calls, 1)]).model == "large"
+
+
+@pytest.mark.parametrize(("total", "output"), [(150, 50), (180, 80)])
+def test_total_shows_reasoning_that_is_counted_on_top_of_output(tmp_path, total, output):
+    counts = tokens(100, 50, total_tokens=total) | {"llm.token_count.completion_details.reasoning": 30}
+
+    assert usages(read_one(tmp_path, [span(1, chat() | counts)])) == [Usage(100, output=output)]

@@ -77,10 +77,10 @@ def _scoped(events: list[Json], outer: _Scope | None = None) -> Iterator[tuple[J
 
 def _usage(value: object, warnings: list[str]) -> Usage | None:
     """Whether input includes the cache depends on the provider and the release; the total tells."""
-    given, output, total, *cached = (
-        as_number(dig(value, name)) or 0 for name in ("input_tokens", "output_tokens", "total_tokens", *_CACHE_FIELDS)
-    )
-    on_top = sum(cached) > given or total >= given + output + sum(cached)
+    names = ("input_tokens", "output_tokens", "reasoning_tokens", "total_tokens", *_CACHE_FIELDS)
+    given, output, reasoning, total, *cached = (as_number(dig(value, name)) or 0 for name in names)
+    surplus = total - given - output
+    on_top = sum(cached) > given or surplus == sum(cached) or (surplus > sum(cached) and surplus != reasoning)
     return read_usage(value, warnings, field="output.usage", includes_cache=not on_top)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from foundation.money import to_nanos
 from foundation.usage import Usage
 from trajectories.formats.limits import MAX_COST_USD, MAX_TOKENS
-from trajectories.formats.values import Json, as_count, as_number, shown, warn
+from trajectories.formats.values import Json, as_count, as_number, dig, shown, warn
 
 # Each bucket's spellings, the most trusted first. A dot steps into a nested object.
 SPELLINGS = {
@@ -49,12 +49,18 @@ SPELLINGS = {
         "input_token_details.ephemeral_1h_input_tokens",
         "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",
     ),
-    # Gemini bills thoughts as output, but alone among providers does not count them within it.
+    # Gemini bills thoughts as output, but does not count them within it.
     "thoughts": ("thoughtsTokenCount", "thoughts_token_count"),
 }
 _PATHS = {bucket: [(name, *name.partition(".")[::2]) for name in names] for bucket, names in SPELLINGS.items()}
 # Anthropic and Bedrock count the cache on top of input. Gateways that rename input to prompt_tokens add it in.
 _ON_TOP = ("cache_read_input_tokens", "cache_creation_input_tokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+_REASONING = (
+    ("completion_tokens_details", "reasoning_tokens"),
+    ("output_tokens_details", "reasoning_tokens"),
+    ("output_token_details", "reasoning"),
+    ("reasoning_tokens",),
+)
 
 Counts = Mapping[str, tuple[str, object]]  # a key of SPELLINGS: (the source's name for the field, its value)
 
@@ -69,7 +75,17 @@ def read_usage(
         return None
     if includes_cache is None:
         includes_cache = "prompt_tokens" in value or not any(name in value for name in _ON_TOP)
-    return split_usage(_find_counts(value, field), warnings, includes_cache=includes_cache)
+    usage = split_usage(_find_counts(value, field), warnings, includes_cache=includes_cache)
+    reasoning = next(filter(None, (dig(value, *path) for path in _REASONING)), None)
+    return with_reasoning(usage, reasoning, value.get("total_tokens"))
+
+
+def with_reasoning(usage: Usage | None, reasoning: object, total: object) -> Usage | None:
+    """Output nearly always includes reasoning. xAI bills it without counting it there, which shows in its total."""
+    if not reasoning or usage is None:
+        return usage
+    count = as_count(reasoning, most=MAX_TOKENS) or 0
+    return usage._replace(output=(usage.output or 0) + count) if count and usage.total + count == total else usage
 
 
 def split_usage(counts: Counts, warnings: list[str], *, includes_cache: bool) -> Usage | None:

@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     arguments: str
     result: str
     total_tokens: str
+    reasoning_tokens: str
     kinds: Sequence[str]
     tokens: Sequence[tuple[str, str]]  # a name and its bucket
     costs: Sequence[str]  # to be added up
@@ -60,6 +61,7 @@ def _layout(keys: Collection[str]) -> Layout:
         arguments=preferred(names.ARGUMENTS),
         result=preferred(names.RESULT),
         total_tokens=preferred(names.TOTAL_TOKENS),
+        reasoning_tokens=preferred(names.REASONING_TOKENS),
         kinds=present(names.KIND),
         tokens=[(name, bucket) for bucket, group in names.TOKENS.items() for name in present(group)],
         costs=present(names.COST)[:1] or present(names.COST_PARTS),

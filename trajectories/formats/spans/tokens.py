@@ -2,7 +2,7 @@
 
 from foundation.usage import Usage
 from trajectories.formats.spans.layout import Layout
-from trajectories.formats.usage import checked_counts, read_usage, split_usage
+from trajectories.formats.usage import checked_counts, read_usage, split_usage, with_reasoning
 from trajectories.formats.values import Json
 
 
@@ -12,8 +12,9 @@ def attribute_usage(attributes: Json, layout: Layout, warnings: list[str]) -> Us
         if not (bucket in counts and counts[bucket][1]):
             counts[bucket] = (name, attributes[name])
     # The conventions count the cache within input. A tracer that does not gives itself away by its total.
-    on_top = _total_has_cache_on_top(counts, attributes.get(layout.total_tokens))
-    return used(split_usage(counts, warnings, includes_cache=not on_top))
+    total = attributes.get(layout.total_tokens)
+    usage = split_usage(counts, warnings, includes_cache=not _total_has_cache_on_top(counts, total))
+    return used(with_reasoning(usage, attributes.get(layout.reasoning_tokens), total))
 
 
 def detailed_usage(details: Json, warnings: list[str], field: str) -> Usage | None:
