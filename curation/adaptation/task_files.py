@@ -12,7 +12,7 @@ from foundation.tables import Row, heading_key, read_table
 from foundation.text import open_text
 from trajectories.formats.entries import read_entries
 from trajectories.formats.redaction import clean_text
-from trajectories.formats.sources import Oversized, explain, open_sources
+from trajectories.formats.sources import UNPACK_ERRORS, Oversized, explain, open_sources
 from trajectories.records import Rejection
 
 ASKING = ("instruction", "context", "question")  # together they are the question
@@ -40,7 +40,8 @@ class Task(NamedTuple):
 def read_tasks(path: Path) -> tuple[list[Task], list[Rejection]]:
     """JSON Lines, a JSON array or CSV. A bad line never loses the good ones."""
     items = list(_read(path))
-    tasks, rejected = [each for each in items if isinstance(each, Task)], [e for e in items if isinstance(e, Rejection)]
+    tasks = [each for each in items if isinstance(each, Task)]
+    rejected = [each for each in items if isinstance(each, Rejection)]
     if not tasks:
         raise Refusal(f"{rejected[0].where}: {rejected[0].why}" if rejected else f"{path.name} holds no tasks.")
     return tasks, rejected
@@ -59,7 +60,7 @@ def _read(path: Path) -> Iterator[Task | Rejection]:
             else:
                 entries = read_entries(text, source.name, ())
                 yield from (each if isinstance(each, Rejection) else _task(each.value, each.where) for each in entries)
-        except (OSError, EOFError, Oversized, Refusal) as error:
+        except (*UNPACK_ERRORS, Oversized, Refusal) as error:
             yield Rejection(source.name, str(error) if isinstance(error, Refusal) else explain(error))
 
 
@@ -72,9 +73,7 @@ def _from_row(row: Row, where: str) -> Task | Rejection:
     return _task(row.cells | {"target": target}, where)
 
 
-def _task(value: object, where: str) -> Task | Rejection:
-    if not isinstance(value, Mapping):
-        return Rejection(where, 'A task must be an object, such as {"question": "...", "answer": "..."}.')
+def _task(value: Mapping[str, object], where: str) -> Task | Rejection:
     given = {heading_key(key): item for key, item in value.items() if _is_given(item)}
     found = {
         column: next((str(given[key]).strip() for key in map(heading_key, (column, *others)) if key in given), "")

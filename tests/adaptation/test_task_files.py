@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from curation.adaptation.task_files import Task, read_tasks
@@ -60,3 +62,11 @@ def test_the_published_formula_tasks_are_read_whole():
 def test_an_instruction_is_kept_beside_its_input(tmp_path):
     (tmp_path / "t.jsonl").write_text('{"instruction": "Halve it.", "input": "3", "output": "1.5"}')
     assert read_tasks(tmp_path / "t.jsonl") == ([Task("Halve it.\n\n3", "1.5")], [])
+
+
+def test_a_table_that_is_damaged_far_into_its_archive_is_refused_by_name(tmp_path):
+    sound = gzip.compress(b"question,answer\n" + b"Half of 3?,1.5\n" * 9000)
+    (tmp_path / "t.csv.gz").write_bytes(sound + sound[:10] + b"\xff" * 20)
+
+    with pytest.raises(Refusal, match=r"t\.csv\.gz: The compressed file is damaged"):
+        read_tasks(tmp_path / "t.csv.gz")
