@@ -4,11 +4,13 @@ from itertools import permutations
 
 import pytest
 
+from tests.builders import ADMIN
 from tests.formats.importing import imported
 from tests.formats.reading import read_clean, write
 from tests.formats.samples import atif, atif_reply
 from trajectories import selectors
 from trajectories.models import Run
+from trajectories.retention.services.deleting import delete_text
 from trajectories.rows import load_records
 
 pytestmark = pytest.mark.django_db
@@ -107,3 +109,12 @@ def test_two_parts_of_one_import_do_not_overwrite_each_other_in_the_stored_run(t
     imported(paths[0], paths[2])
 
     assert figures()[1:3] == (3, 300)
+
+
+def test_a_continuation_is_not_counted_again_after_its_runs_text_is_deleted(tmp_path):
+    paths = write_parts(tmp_path, RANDOM)
+    imported(tmp_path)
+    delete_text([Run.objects.get().pk], actor=ADMIN)
+
+    assert imported(paths[1])["duplicates"] == 1
+    assert figures() == (1, 2, 200, 2)

@@ -77,7 +77,7 @@ def _merged(old: Sequence[Part], new: Sequence[Part]) -> list[Part]:
     parts = {part.number: part for part in old}
     for part in new:
         shorter, longer = sorted((parts.get(part.number, part), part), key=lambda each: len(each.steps))
-        if not _occur_in(shorter.steps, longer.steps):
+        if not occur_in(shorter.steps, longer.steps):
             return []
         parts[part.number] = longer
     return [parts[number] for number in sorted(parts)]
@@ -85,10 +85,10 @@ def _merged(old: Sequence[Part], new: Sequence[Part]) -> list[Part]:
 
 def _holds(run: RunRecord, other: RunRecord) -> bool:
     """Where both say which parts they are, they are compared part by part instead."""
-    return not (_parts_of(run) and _parts_of(other)) and _occur_in(other.steps, run.steps)
+    return not (_parts_of(run) and _parts_of(other)) and occur_in(other.steps, run.steps)
 
 
-def _occur_in(some: Sequence[StepRecord], steps: Sequence[StepRecord]) -> bool:
+def occur_in(some: Sequence[StepRecord], steps: Sequence[StepRecord]) -> bool:
     """In their order. Sub-agents are left out, since either copy may have come without their files."""
     remaining = (_gist(step) for step in steps if not step.thread)
     return all(_gist(step) in remaining for step in some if not step.thread)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from django.db.models import Q
 
 from trajectories.formats.atif import AtifReader
-from trajectories.formats.atif_parts import PARTS, is_random_id, join_continuation
+from trajectories.formats.atif_parts import PARTS, is_random_id, join_continuation, occur_in
 from trajectories.formats.reader import Item, within_limits
 from trajectories.formats.redaction import clean_text
 from trajectories.models import Run
@@ -16,6 +16,7 @@ from trajectories.records import RunRecord
 from trajectories.rows import load_records
 from trajectories.selectors import slug_of
 from trajectories.services.store import DEFAULT_WORKFLOW
+from trajectories.textless import without_text
 
 
 def with_continuations(items: Sequence[Item], workflow: str) -> list[Item]:
@@ -62,7 +63,17 @@ def _related(record: RunRecord, namesakes: Sequence[Run], workflow: str) -> list
 def _wholes(arriving: RunRecord, runs: Sequence[Run]) -> Iterator[RunRecord]:
     for run, stored in zip(runs, load_records(runs, with_screenshots=True), strict=True):
         stored.verified = run.reported_verdict  # a reviewer's verdict must not come back as the run's own
-        # Trials of one task may share a placeholder for an id, but each has a folder of its own.
-        is_beside = PurePosixPath(stored.where).parent == PurePosixPath(arriving.where).parent
-        if whole := join_continuation(stored, arriving, same_session=is_beside or is_random_id(run.external_id)):
+        if whole := _counted_already(stored, arriving) if run.text_deleted_at else _joined(stored, arriving):
             yield replace(whole, pk=run.pk, workflow=stored.workflow)
+
+
+def _joined(stored: RunRecord, arriving: RunRecord) -> RunRecord | None:
+    # Trials of one task may share a placeholder for an id, but each has a folder of its own.
+    is_beside = PurePosixPath(stored.where).parent == PurePosixPath(arriving.where).parent
+    return join_continuation(stored, arriving, same_session=is_beside or is_random_id(stored.external_id))
+
+
+def _counted_already(textless: RunRecord, arriving: RunRecord) -> RunRecord | None:
+    """Nothing joins a run whose text is deleted. Its token counts still show a copy, which the store passes over."""
+    is_copy = any(step.usage for step in arriving.steps) and occur_in(without_text(arriving).steps, textless.steps)
+    return arriving if is_copy else None
