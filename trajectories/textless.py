@@ -11,8 +11,7 @@ from typing import Any
 
 import orjson
 
-from filmroom_client.programs.interpreter import error_in
-from trajectories.dataflow import error_of
+from filmroom_client.programs.results import error_in
 from trajectories.formats.claude_code import FIRST_LINE
 from trajectories.formats.times import read_time, write_time
 from trajectories.records import RunRecord, StepRecord
@@ -93,9 +92,7 @@ def _step(step: StepRecord, placeholder: _Placeholders) -> StepRecord:
 
 def _result(result: Any, placeholder: _Placeholders) -> Any:
     """A refusal that the tool returned stays one."""
-    if error_of(StepRecord("tool", result=result)) is not None:
-        return {"error": placeholder(result)}
-    return placeholder(result) if error_in(result) is None else {"ok": False, "result": placeholder(result)}
+    return placeholder(result) if error_in(result) is None else {"error": placeholder(result)}
 
 
 def _step_extras(step: StepRecord, placeholder: _Placeholders) -> dict[str, Any]:

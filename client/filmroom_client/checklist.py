@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from filmroom_client.confirming import Confirm, withheld
 from filmroom_client.procedures import approved_procedures
-from filmroom_client.programs.interpreter import error_in
 from filmroom_client.programs.paths import EACH_ITEM, EACH_VALUE, parts_of
+from filmroom_client.programs.results import error_in, parsed
 from filmroom_client.values import plain
 from filmroom_client.walker import Judge, unconfirmed
 
@@ -33,12 +33,12 @@ class Checklist:
         done = {call["name"] for call in self._accepted()}
         return [step["tool"] for step in self.procedure["steps"] if not step["optional"] and step["tool"] not in done]
 
-    def objection(self, arguments: Json, *, tool: str = "", confirm: Confirm | None = None) -> str:
+    def objection(self, arguments: Json | str, *, tool: str = "", confirm: Confirm | None = None) -> str:
         """Why the write, or else the step `tool`, should not be called with these arguments yet. Empty when it may.
 
         If the call is hard to undo and nothing else speaks against it, `confirm(tool, arguments)` asks a person.
         """
-        tool, given = tool or self.procedure["goal"], plain(arguments)
+        tool, given = tool or self.procedure["goal"], plain(parsed(arguments))
         if (step := next((step for step in self.procedure["steps"] if step["tool"] == tool), None)) is None:
             return ""
         is_goal = tool == self.procedure["goal"]
@@ -65,7 +65,8 @@ class Checklist:
         return " ".join(reason for each in self.procedure["success"] for reason in self._contradicted(each, given))
 
     def _calls(self) -> list[Json]:
-        return [step for step in self._run.steps if step.get("kind") == "tool" and "name" in step]
+        calls = (step for step in self._run.steps if step.get("kind") == "tool" and "name" in step)
+        return [call | {key: parsed(call.get(key)) for key in ("arguments", "result")} for call in calls]
 
     def _accepted(self) -> list[Json]:
         return [call for call in self._calls() if not _error(call)]
@@ -74,10 +75,11 @@ class Checklist:
         if binding["otherwise"] == "agent":
             return
         told = [str(s.get("text", "")) for s in self._run.steps if s.get("role") in ("user", "system", "developer")]
+        accepted = self._accepted()
         shown = [
             node
             for source in binding["sources"]
-            for call in self._accepted()
+            for call in accepted
             if call["name"] == source["tool"]
             for node in _at(call.get("result"), parts_of(source["path"]), keys_too=True)
         ]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from filmroom_client.programs.interpreter import error_in
+from filmroom_client.programs.results import error_in, parsed
 
 Option = Literal["continue", "stop", "undo", "restart"]
 Situation = Literal["routine", "one_error", "two_errors", "more_errors", "failed", "failed_after_errors"]
@@ -22,7 +22,7 @@ EXPLORATION = 0.2
 
 def went_wrong(error: object, result: object) -> bool:
     """Many tools return their refusal and raise nothing."""
-    return error not in (None, False) or error_in(result) is not None
+    return error not in (None, False) or error_in(parsed(result)) is not None
 
 
 class Cell(NamedTuple):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from filmroom_client.bridging import NoWay, remaining_moves
 from filmroom_client.confirming import Confirm, withheld
 from filmroom_client.procedures import approved_procedures
+from filmroom_client.programs.results import parsed
 from filmroom_client.safety import shielded
 from filmroom_client.states import Fact, Move, State, read_facts, read_reward
 
@@ -95,7 +96,7 @@ class Walker:
         self._read = len(self._run.steps)
 
     def _action_of(self, step: Mapping[str, Any]) -> str:
-        call = step.get("name"), step.get("arguments") or {}
+        call = step.get("name"), parsed(step.get("arguments")) or {}
         return next((move.action for move in self._steps if (move.tool, move.arguments or {}) == call), "")
 
     def _is_silent_step(self, step: Mapping[str, Any]) -> bool:

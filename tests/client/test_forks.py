@@ -70,3 +70,12 @@ def test_a_run_on_trial_follows_its_arms_table_and_does_not_explore(filmroom, se
     advice = act(run, run.forks(0), ".x")
 
     assert (advice.option, advice.propensity, server.seen[-1][2]["kind"]) == ("restart", 1, "fork_policy")
+
+
+def test_a_refusal_in_json_text_counts_as_an_error_as_it_does_on_the_server(filmroom):
+    run = filmroom.run("books")
+    forks = run.forks("start")
+
+    run.tool_call("edit", result='{"error": "locked"}')
+
+    assert forks.advise(1).cell.situation == "one_error"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.dataflow.runs import call, run, system, user
-from trajectories.dataflow import Source, flatten, is_identifier, is_write, trace_run
+from trajectories.dataflow import Source, error_of, flatten, is_identifier, is_write, trace_run
 
 
 def last_argument(*steps, **fields):
@@ -94,3 +94,27 @@ def test_reads_are_known_by_name_until_a_reviewer_says_otherwise(tool):
 @pytest.mark.parametrize("tool", ["renew_loan", "issue_card", "save_search", "checkout", ""])
 def test_other_tools_count_as_writes(tool):
     assert is_write(tool)
+
+
+@pytest.mark.parametrize("tool", ["get_or_create_member", "findAndReplace", "check_in_guest", "check_out"])
+def test_a_name_that_only_begins_like_a_read_is_a_write(tool):
+    assert is_write(tool)
+    assert not is_write("get_name_and_address")
+
+
+@pytest.mark.parametrize(
+    ("result", "error"),
+    [
+        ("Error: no such loan", "Error: no such loan"),
+        ({"error": {"message": "No such loan"}}, "No such loan"),
+        ({"error": {"code": 404}}, '{"error": {"code": 404}}'),
+        ({"error": True, "message": "No such loan"}, "No such loan"),
+        ({"success": False, "reason": "No such loan"}, "No such loan"),
+        ({"ok": False, "error": "not_found", "needed": "a", "provided": "b"}, "not_found"),
+        ({"isError": True, "content": [{"type": "text", "text": "No such loan"}]}, "No such loan"),
+        ({"success": True, "error": None, "message": "Renewed"}, None),
+        ({"job": 1, "state": "over", "tries": 3, "error": "timed out"}, None),
+    ],
+)
+def test_a_returned_refusal_is_a_rejection_wherever_it_would_stop_a_program(result, error):
+    assert error_of(call("renew_loan", result)) == error

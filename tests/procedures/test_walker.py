@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -114,3 +115,23 @@ def test_a_checklist_confirms_the_effect():
     steps[-1]["result"]["status"] = "queued"
     assert checklist(steps).surprise() == "The status of L-2009 is queued, not renewed."
     assert "was rejected" in checklist(renewal(9, status="lost")["steps"]).surprise()
+
+
+def as_json_text(steps):
+    return [step | {key: json.dumps(step[key]) for key in ("arguments", "result") if key in step} for step in steps]
+
+
+def test_a_checklist_reads_arguments_and_results_that_came_as_json_text():
+    assert checklist(as_json_text(renewal(9)["steps"][:-1])).objection(ARGUMENTS) == ""
+    lost = checklist(as_json_text(renewal(9, status="lost")["steps"][:-1]))
+    assert lost.objection(json.dumps(ARGUMENTS)) == "The status of L-2009 is lost, not out."
+
+
+def test_a_walker_knows_the_steps_that_were_recorded_with_json_text():
+    restored = edited(WALKTHROUGH, [Edit(action="restore", step="read note")])
+    house = House()
+    run = new_run(as_json_text(episode("b", ["read note"], house)["steps"]))
+
+    walked = Walker(restored.to_json(), run).walk(lambda move: run.steps.append(house.act(**move.arguments)))
+
+    assert walked.taken == tuple(DIRECT)

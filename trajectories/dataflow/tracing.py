@@ -1,14 +1,21 @@
 """Walk a run once, explaining each call by what came before it."""
 
-import re
-
+from filmroom_client.programs.results import error_in
 from trajectories.dataflow.calls import Call, RunFlow
 from trajectories.dataflow.memory import Memory
 from trajectories.dataflow.values import flatten, normal
 from trajectories.dataflow.writes import Marks, is_write
+from trajectories.formats.values import dig
 from trajectories.records import RunRecord, StepRecord
 
-_ERROR_TEXT = re.compile(r"\s*error\b", re.I)
+_MESSAGE_PATHS: tuple[tuple[str | int, ...], ...] = (
+    ("error", "message"),
+    ("error",),
+    ("message",),
+    ("reason",),
+    ("detail",),
+    ("content", 0, "text"),  # MCP
+)
 
 
 def trace_run(run: RunRecord, marks: Marks | None = None) -> RunFlow:
@@ -28,15 +35,14 @@ def trace_run(run: RunRecord, marks: Marks | None = None) -> RunFlow:
 
 
 def error_of(step: StepRecord) -> str | None:
-    """The message of a rejected call: flagged as an error, text that starts with "Error", or {"error": ...}."""
+    """The message of a rejected call, whether the step is flagged or the tool returned its refusal."""
     if step.error is not None:
         return step.error
-    if isinstance(step.result, str) and _ERROR_TEXT.match(step.result):
-        return step.result
-    if isinstance(step.result, dict) and len(step.result) <= 3 and (error := step.result.get("error")):
-        message = error.get("message") if isinstance(error, dict) else error
-        return message if isinstance(message, str) else None
-    return None
+    refusal = error_in(step.result)
+    if refusal is None or isinstance(step.result, str):
+        return refusal
+    stated = (dig(step.result, *path) for path in _MESSAGE_PATHS)
+    return next((message for message in stated if message and isinstance(message, str)), refusal)
 
 
 def _trace_call(index: int, step: StepRecord, memory: Memory, marks: Marks | None) -> Call:

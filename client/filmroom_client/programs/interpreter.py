@@ -1,24 +1,20 @@
 """Run a program against the tools it is given. The agent's client and the server's replay checks share this."""
 
 import inspect
-import json
-import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from filmroom_client.programs import limits
 from filmroom_client.programs.errors import HandOver, InvalidProgram, NotTaken, Stop
 from filmroom_client.programs.expressions import as_list, brief, evaluate, holds
 from filmroom_client.programs.report import CHECK_FAILED, Call, Effect, Report
+from filmroom_client.programs.results import error_in, parsed
 from filmroom_client.programs.templates import mismatch
 from filmroom_client.programs.validation import Program, Step, kind_of
 from filmroom_client.programs.wording import say_condition
 from filmroom_client.values import error_text, plain
 
 Tools = Mapping[str, Callable[..., Any]]
-
-_ERROR_TEXT = re.compile(r"\s*error\b", re.I)
 
 
 def run_program(program: Program, parameters: Mapping[str, Any], tools: Tools) -> Report:
@@ -35,16 +31,6 @@ def run_program(program: Program, parameters: Mapping[str, Any], tools: Tools) -
     except Stop as failure:
         return Report("fell_back", str(failure), tuple(machine.calls))
     return Report("served", "", tuple(machine.calls))
-
-
-def error_in(result: Any) -> str | None:
-    """The message of a tool that returns its refusal instead of raising it."""
-    if isinstance(result, str):
-        return result if _ERROR_TEXT.match(result) else None
-    if not isinstance(result, dict):
-        return None
-    is_flagged = result.get("isError") is True or result.get("ok") is False or result.get("success") is False
-    return brief(result) if is_flagged or (result.get("error") and len(result) <= 3) else None
 
 
 class _Machine:
@@ -146,10 +132,7 @@ def _data(result: Any) -> Any:
     if inspect.iscoroutine(result):
         result.close()
         raise NotTaken("the tool is async; use asolve")
-    if isinstance(result, str) and result.lstrip()[:1] in ("{", "["):
-        with suppress(ValueError, RecursionError):
-            result = json.loads(result)
-    return plain(result)
+    return plain(parsed(result))
 
 
 _STEPS: dict[str, Callable[[_Machine, Step], None]] = {
