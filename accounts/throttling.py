@@ -1,5 +1,6 @@
 """What django-axes counts failed attempts by, and what it answers when there have been too many."""
 
+import logging
 import secrets
 import unicodedata
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from django.utils.crypto import constant_time_compare
 from foundation.errors import error_response
 from foundation.proxies import client_address
 
+log = logging.getLogger(__name__)
 BROWSER_COOKIE = "filmroom_browser"
 BROWSER_COOKIE_SECONDS = 365 * 24 * 3600
 BROWSER_MARK = "\t"  # no user's name holds one
@@ -64,6 +66,7 @@ def guess_holds(request: HttpRequest, *, guess: str, secret: str, name: str) -> 
 
 
 def locked_out(request: HttpRequest, response: HttpResponse, credentials: Mapping[str, Any] | None) -> HttpResponse:
+    log.warning("too many failed attempts to sign in from %s", client_address(request))
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
     detail = f"Too many failed attempts. Try again in {seconds // 60} minutes, or ask an admin to unlock you."
     refused = error_response(request, detail, status=429)

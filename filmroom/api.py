@@ -10,6 +10,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 from accounts.access import api_key
+from filmroom.openapi import Document
 from foundation.bodies import json_body
 from foundation.errors import as_refusal, error_response
 from foundation.features import features
@@ -21,8 +22,13 @@ class BodyParser(Parser):
         return json_body(request)
 
 
+class Api(NinjaAPI):
+    def get_openapi_schema(self, *, path_prefix: str | None = None, path_params: Any = None) -> Document:
+        return Document(self, self.get_root_path(path_params or {}) if path_prefix is None else path_prefix)
+
+
 # A route that names no role is for admins. Swagger's page is off because it loads its scripts from a CDN.
-api = NinjaAPI(title="Filmroom", version="1", auth=api_key("admin"), parser=BodyParser(), docs_url=None)
+api = Api(title="Filmroom", version="1", auth=api_key("admin"), parser=BodyParser(), docs_url=None)
 for feature in features():
     for router in feature.routers:
         api.add_router("", router)

@@ -42,6 +42,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
+    "foundation.storable.StorableMiddleware",
     "axes.middleware.AxesMiddleware",
     "foundation.errors.RefusalMiddleware",
 ]

@@ -29,7 +29,7 @@ class RunSoFar(Schema):
     run: str = Field("", description="The id that the run will be reported under.")
 
 
-@router.get("/workflows/{slug}/forks/policy", auth=api_key("agent"))
+@router.get("/workflows/{slug}/forks/policy", auth=api_key("agent"), response={200: dict[str, Any], 304: None})
 def get_policy(request: HttpRequest, slug: str, agent_version: str = "") -> HttpResponse:
     """The table for one agent version, to cache by ETag. A workflow or version that is new gets the cold start."""
     policy = _policy(_find(slug), selectors.agent_label(agent_version))

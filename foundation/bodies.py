@@ -1,12 +1,14 @@
 """JSON request bodies."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import orjson
 from django.http import HttpRequest
 
 from foundation.refusals import Refusal
+from foundation.storable import storable_json
 
 
 class Malformed(Refusal):
@@ -14,7 +16,15 @@ class Malformed(Refusal):
 
 
 def json_body(request: HttpRequest) -> Any:
-    return parse_json(request.body)
+    """With NUL and lone surrogates replaced."""
+    body = request.body
+    if b"\\u0000" not in body:
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(body)  # it takes no lone surrogate
+    try:
+        return storable_json(parse_json(body))
+    except RecursionError as error:
+        raise Malformed("The body is nested too deeply.") from error
 
 
 def parse_json(body: bytes) -> Any:

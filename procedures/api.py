@@ -22,7 +22,7 @@ class Reason(Schema):
     reason: str = ""
 
 
-@router.get("/workflows/{slug}/procedures", auth=api_key("agent"))
+@router.get("/workflows/{slug}/procedures", auth=api_key("agent"), response={200: dict[str, Any], 304: None})
 def list_procedures(
     request: HttpRequest,
     slug: str,

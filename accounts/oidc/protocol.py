@@ -91,7 +91,7 @@ def _explained(provider: Provider) -> Iterator[None]:
         raise Unavailable(f"The provider at {provider.issuer} cannot be reached. Try again shortly.") from error
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         # Authlib takes the shape of every answer for granted, so a page of HTML or a JSON list fails in any of these.
-        log.warning("the OpenID provider's answer cannot be used: %r", error)
+        log.warning("the OpenID provider's answer cannot be used: %s", error)
         raise Unavailable(f"The provider at {provider.issuer} did not answer as an OpenID provider does.") from error
 
 

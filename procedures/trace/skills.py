@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 
+from foundation.markdown import as_text
 from foundation.wording import clipped
 from procedures.trace.procedure import Procedure
 from procedures.trace.prompt import prompt_text
@@ -31,9 +32,10 @@ def skill_files(procedure: Procedure, *, workflow: str, procedure_id: int, versi
         *(f"  {key}: {_quoted(value)}" for key, value in metadata.items()),
     ]
     reference = "The same steps for a machine: [references/procedure.json](references/procedure.json)."
+    steps = as_text(prompt_text(procedure))
     served = procedure.model_dump(mode="json", exclude={"dropped": True, "evidence": {"sources"}})
     return {
-        f"{name}/SKILL.md": "\n".join(["---", *front_matter, "---", "", prompt_text(procedure), "", reference, ""]),
+        f"{name}/SKILL.md": "\n".join(["---", *front_matter, "---", "", steps, "", reference, ""]),
         f"{name}/references/procedure.json": json.dumps(served, indent=2, ensure_ascii=False) + "\n",
     }
 

@@ -1,12 +1,13 @@
 """Screenshots carried inline as base64."""
 
 import base64
+import re
 
 from trajectories.formats.limits import MAX_SCREENSHOT_BYTES
 from trajectories.records import Image
 
 # The type comes from the bytes, never from the source's word: an SVG or a page must not be served as a screenshot.
-_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
+_SIGNATURE = re.compile(rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL)
 
 
 def read_image(value: object) -> Image | None:
@@ -20,8 +21,8 @@ def read_image(value: object) -> Image | None:
 
 
 def image_from(content: bytes) -> Image | None:
-    media_type = next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), None)
-    return Image(media_type, content) if media_type and len(content) <= MAX_SCREENSHOT_BYTES else None
+    found = _SIGNATURE.match(content)
+    return Image(f"image/{found.lastgroup}", content) if found and len(content) <= MAX_SCREENSHOT_BYTES else None
 
 
 def to_base64(image: Image) -> str:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+from csp.constants import NONE
+from csp.decorators import csp
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -94,6 +96,7 @@ def step_part(request: HttpRequest, run_id: int, index: int, name: str) -> HttpR
 
 @requires("reviewer")
 @cache_control(private=True, max_age=3600)
+@csp({"default-src": [NONE], "sandbox": True})  # in case a browser ever takes the bytes for a page
 def screenshot(request: HttpRequest, run_id: int, index: int) -> HttpResponse:
     shot = get_object_or_404(Screenshot, run_id=run_id, index=index)
     return HttpResponse(bytes(shot.content), content_type=shot.media_type)

@@ -8,6 +8,7 @@ from markdown_it.token import Token
 
 from curation.ace.bullets import ID_PATTERN, Bullet, by_section
 from curation.ace.dialects.parsed import Parsed
+from foundation.markdown import as_text, from_text
 
 _MARKER = re.compile(r"\s*(?:[-*+]|[0-9]+[.)])(?: {1,4}(?! )|\s|$)")
 _ID = re.compile(rf"\[(?P<id>(?=\S+-[0-9]+\]){ID_PATTERN})\]\s|<!-- id: (?P<opaque>{ID_PATTERN}) -->\s")
@@ -30,7 +31,7 @@ def read_markdown(text: str) -> Parsed:
             continue
         begin, end = token.map
         if token.type == "heading_open" and token.level == 0:
-            section, introduced = parsed.open_section(tokens[at + 1].content), False
+            section, introduced = parsed.open_section(from_text(tokens[at + 1].content)), False
         elif token.type == "list_item_open" and token.level == 1:
             blocks.append((begin, section, _item(lines[begin:end])))
             introduced = True
@@ -44,7 +45,7 @@ def read_markdown(text: str) -> Parsed:
     for begin, section, body in blocks:
         named = _ID.match(body)
         bullet_id = (named["id"] or named["opaque"]) if named else ""
-        parsed.add(f"line {begin + 1}", section, body[named.end() :] if named else body, bullet_id)
+        parsed.add(f"line {begin + 1}", section, from_text(body[named.end() :]) if named else body, bullet_id)
     return parsed
 
 
@@ -63,7 +64,7 @@ def _item(lines: Sequence[str]) -> str:
 
 def write_markdown(bullets: Iterable[Bullet]) -> str:
     sections = by_section(bullets).items()
-    return "\n".join(f"## {_heading(name)}\n\n" + "".join(map(_list_item, group)) for name, group in sections)
+    return "\n".join(f"## {_heading(as_text(name))}\n\n" + "".join(map(_list_item, group)) for name, group in sections)
 
 
 def _heading(name: str) -> str:
@@ -73,4 +74,4 @@ def _heading(name: str) -> str:
 def _list_item(bullet: Bullet) -> str:
     label = f"[{bullet.id}] "
     label = label if _ID.match(label) else f"<!-- id: {bullet.id} --> "
-    return "- " + label + re.sub(r"\n(?=.)", "\n  ", bullet.content) + "\n"
+    return "- " + label + re.sub(r"\n(?=.)", "\n  ", as_text(bullet.content)) + "\n"
