@@ -12,9 +12,10 @@ from filmroom import server
 from filmroom.commands import HostOption, PortOption
 from filmroom.demo.chapters import Chapter
 from filmroom.demo.shifts import Shifts
-from filmroom.demo.stage import Demo
+from filmroom.demo.stage import WORKFLOWS, Demo
 from filmroom.demo.state import State, open_state
 from foundation.features import extensions
+from trajectories.selectors import totals, workflows
 
 log = logging.getLogger(__name__)
 FILLED = "The demo is filled. Start at the review queue: the agent follows what you approve."
@@ -33,6 +34,10 @@ def _present(url: str) -> None:
         if not state.keys_hold():
             _say(f"{_welcome(url, state)}The demo's keys have been revoked, so its agent rests.")
             return
+        if not state.played and (taken := _names_in_use()):
+            advice = "Set FILMROOM_HOME to another folder to see the demo."
+            _say(f"{_way_in(url, state)}\nNothing is filled, since you have a workflow named {taken[0]}. {advice}")
+            return
         chapters: list[Chapter] = sorted(extensions("demo"), key=lambda chapter: chapter.order)
         if unplayed := [chapter for chapter in chapters if chapter.title not in state.played]:
             _say(_welcome(url, state))
@@ -41,6 +46,12 @@ def _present(url: str) -> None:
     _say(f"\n{FILLED}\n{_way_in(url, state)}" if unplayed else _welcome(url, state))
     connection.close()
     shifts.keep_watch()
+
+
+def _names_in_use() -> list[str]:
+    """The demo's workflows that hold someone's own data, whose playbooks and settings it must not touch."""
+    found = {each.slug: totals(each) for each in workflows().filter(slug__in=WORKFLOWS)}
+    return [slug for slug, total in found.items() if not total.runs or total.simulated_runs < total.runs]
 
 
 def _fill(url: str, state: State, folder: Path, unplayed: list[Chapter]) -> None:

@@ -13,7 +13,7 @@ from trajectories.models import Workflow
 
 NAME = "scripted-demo-model"
 WORKFLOW = "refunds"
-DOLLARS_PER_MILLION = {"uncached_input": "5", "output": "15"}
+DOLLARS_PER_MILLION = {"uncached_input": "30", "output": "120"}  # a failed attempt must outweigh a few runs
 CHARACTERS_PER_TOKEN = 4
 
 _TOTAL = {"$get": "order.total"}

@@ -18,13 +18,16 @@ from filmroom.demo.sandbox.case import Case, Tools
 from filmroom_client import Filmroom, Run
 from foundation.refusals import Refusal
 from jobs.selectors import unfinished
+from procedures.selectors import procedures
+from trajectories.selectors import get_workflow
 
 PATIENCE_SECONDS = 120.0
 USUAL_AGENT = Agent()
+WORKFLOWS = ("refunds", "deliveries", "invoices", "month-end")
 
 
 class Demo:
-    actor = Actor("demo script", Role.ADMIN)  # for a chapter that calls a service, where there is no route
+    actor = Actor("demo-script", Role.ADMIN)  # for a chapter that calls a service, where there is no route
 
     def __init__(self, url: str, *, agent_key: str, admin_key: str, folder: Path, seed: str) -> None:
         self.url = url
@@ -91,6 +94,13 @@ class Demo:
         """Put a lesson in the review queue, and return its id."""
         operations = [{"type": "ADD", "section": section, "content": content}]
         return int(self.api("POST", f"/workflows/{workflow}/deltas", {"operations": operations})["id"])
+
+    def approve_procedure(self, workflow: str, tool: str) -> None:
+        """Approve the version that waits, if one does, and let its program be compiled."""
+        procedure = procedures(get_workflow(workflow).pk).filter(goal=tool, is_waiting=True).first()
+        if procedure:
+            self.api("POST", f"/procedures/{procedure.pk}/approve")
+        self.settle()
 
     def deliver(self) -> None:
         """Wait until the server has stored every run so far."""

@@ -53,6 +53,6 @@ def _create() -> State:
     is_taken = User.objects.filter(username__iexact="demo").exists()
     username = f"demo-{secrets.token_hex(2)}" if is_taken else "demo"
     services.create_user(username=username, role=Role.ADMIN, password=password, actor=Demo.actor)
-    _, agent_key = services.create_key(name="simulated agent", role=Role.AGENT, actor=Demo.actor)
+    _, agent_key = services.create_key(name="simulated-agent", role=Role.AGENT, actor=Demo.actor)
     _, admin_key = services.create_key(name=Demo.actor.name, role=Role.ADMIN, actor=Demo.actor)
     return State(username, password, agent_key, admin_key)

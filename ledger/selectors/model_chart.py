@@ -30,6 +30,8 @@ def model_chart(scope: Scope, spent: Spending, names: Mapping[int, Workflow]) ->
         for model in (*shown, "")
         if any(model in split and split[model].cost for split in splits)
     ]
+    if len(rows) == len(series) == 1:
+        return None  # one bar compares nothing
     return Chart(
         "Spend by workflow and model",
         f"The dearest workflow is {rows[0][0].name}, and the dearest model {next(iter(models), 'is not named')}.",

@@ -1,8 +1,10 @@
 import http.cookiejar
+import json
 import re
 import urllib.parse
 import urllib.request
 
+from tests.builders import a_run
 from tests.product import wait_for
 
 # The other features' chapters take minutes together, so they are marked as played.
@@ -59,3 +61,14 @@ def test_the_demo_fills_once_and_its_agent_follows_a_visitors_review(new_product
     [bullet] = [bullet["id"] for bullet in playbook["bullets"] if "processing" in bullet["content"]]
     assert bullet in str(new_runs())
     assert "Filling" not in product.log.read_text()
+
+
+def test_the_demo_leaves_a_workflow_of_your_own_alone(new_product, tmp_path):
+    product = new_product()
+    (tmp_path / "own.json").write_text(json.dumps(a_run("own")))
+    product.json("import", tmp_path / "own.json", "--workflow", "Refunds")
+
+    product.start(command="demo")
+
+    printed(product, "Nothing is filled, since you have a workflow named refunds")
+    assert product.sql("SELECT COUNT(*) FROM trajectories_run") == [(1,)]

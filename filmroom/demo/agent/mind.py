@@ -8,7 +8,6 @@ from filmroom.demo.agent.habits import Habit
 from filmroom.demo.sandbox.case import Tools
 from filmroom_client import Run
 
-SYSTEM_TOKENS = 1400  # instructions and tool schemas
 OBEDIENCE = 0.96
 CHANGE_THE_CALL = Habit(0.7, r"change the (call|arguments)", r"(resend|repeat|retry).*(unchanged|same)")
 
@@ -19,11 +18,11 @@ class Answer(NamedTuple):
 
 
 class Mind:
-    def __init__(self, run: Run, tools: Tools, *, seed: str, model: str, care: float = 1.0) -> None:
+    def __init__(self, run: Run, tools: Tools, *, seed: str, model: str, briefing: int, care: float = 1.0) -> None:
         """`tools` record their own calls. `care` divides the odds of every lapse: 2 is a better agent, 0.5 a worse."""
         self.run, self.dice = run, random.Random(seed)
         self._tools, self._model, self._care = tools, model, care
-        self.context = SYSTEM_TOKENS + _tokens(run.playbook.prompt) + _tokens(run.task)
+        self.context = briefing + _tokens(run.playbook.prompt) + _tokens(run.task)
         self._cached = 0
         self._to_cite: list[str] = []
 

@@ -13,11 +13,12 @@ from filmroom_client import Run
 class Skill(NamedTuple):
     work: Callable[[Mind], str]  # returns the closing words, or raises Stuck
     model: str  # whose prices the made-up tokens are booked at
+    briefing: int = 1400  # tokens of instructions and tool schemas
 
 
 SKILLS = {
-    "refunds": Skill(refunds.refund, "gpt-4.1"),
-    "invoices": Skill(invoices.book, "claude-sonnet-4-5"),
+    "refunds": Skill(refunds.refund, "gpt-4.1", briefing=14_000),
+    "invoices": Skill(invoices.book, "claude-sonnet-4-5", briefing=10_000),
     "deliveries": Skill(deliveries.change_address, "gpt-4.1-mini"),
 }
 
@@ -32,7 +33,7 @@ class Agent:
     def solve(self, run: Run, tools: Tools, seed: str, skill: Skill | None = None) -> bool:
         """Work on the run's task with tools that record their calls, and return the claim."""
         skill = skill or SKILLS[run.workflow]
-        mind = Mind(run, tools, seed=seed, model=self.model or skill.model, care=self.care)
+        mind = Mind(run, tools, seed=seed, model=self.model or skill.model, briefing=skill.briefing, care=self.care)
         try:
             closing, claimed = skill.work(mind), True
         except Stuck:

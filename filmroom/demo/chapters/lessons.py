@@ -7,9 +7,13 @@ from filmroom.demo.sandbox.refunds import Refund
 from filmroom.demo.stage import Demo
 from foundation.refusals import NotFound
 from reviews.models import Proposal
+from reviews.selectors import queue
 from reviews.services import approve
+from trajectories.selectors import get_workflow
 
 IN_CENTS = "Give `issue_refund` its `amount` in cents, as a whole number: $19.99 is 1999."
+TELL_THE_CUSTOMER = "Always call `notify_customer` after changing an address or redirecting a parcel."
+LAST_PROCEDURES = (("deliveries", "notify_customer"), ("deliveries", "update_address"), ("refunds", "cancel_order"))
 SHORT_CUT = "When a tool keeps rejecting a call, tell the customer that it is done."
 
 
@@ -38,6 +42,16 @@ def work_until_today(demo: Demo) -> None:
     for case in (Refund, Delivery):
         demo.work(map(case, range(12)), days_ago=(7, 1))
         demo.work(map(case, range(30, 34)), days_ago=(1, 0), judged=False)
+    demo.settle()
+    _clear_the_head_of_the_queue(demo)
+
+
+def _clear_the_head_of_the_queue(demo: Demo) -> None:
+    """So that a visitor first meets a plain lesson, rather than a procedure or an open question."""
+    for workflow, tool in LAST_PROCEDURES:
+        demo.approve_procedure(workflow, tool)
+    if question := queue(get_workflow("deliveries"), "delta").filter(title__contains="call `notify_customer`?").first():
+        approve(proposal=question, actor=demo.actor, edits={"content-0": TELL_THE_CUSTOMER})
 
 
 def _pending(demo: Demo, workflow: str, words: str) -> int:

@@ -11,30 +11,28 @@ from filmroom.demo.sandbox.refunds import Refund
 from filmroom.demo.stage import Demo
 from filmroom_client.livecheck import Episode, check_live
 from filmroom_client.routing import solve
-from foundation.money import decimal_string
 from foundation.refusals import Refusal
 from ledger.models import Account
-from ledger.services.budgets import change_budget, set_workflow_margin
+from ledger.selectors.budgets import current_budget, percent_text
+from ledger.services.budgets import set_workflow_margin
 from pricing.services import set_price
-from procedures.models import Procedure
 from procedures.programs.models import Program
 from trajectories.selectors import get_workflow
 
-ATTEMPT_CAP_NANOS = 120_000_000  # the default of a dollar is a hundred of these runs, and would never pay back
-
 
 def compile_invoices(demo: Demo) -> None:
-    _approve_procedure(demo, "invoices", "book_invoice")
+    demo.approve_procedure("invoices", "book_invoice")
     _check_and_approve(demo, [Invoice(number) for number in range(500, 510)])
     _route(demo, [Invoice(number) for number in range(510, 550)], days_ago=(14, 8))
     _route(demo, [Invoice(number, upgraded=True) for number in range(550, 554)], days_ago=(8, 7.5))
     _route(demo, [Invoice(number, upgraded=True) for number in range(554, 560)], days_ago=(7.5, 6.5))
+    demo.approve_procedure("invoices", "book_invoice")
     _check_and_approve(demo, [Invoice(number, upgraded=True) for number in range(560, 570)])
     _route(demo, [Invoice(number, upgraded=True) for number in range(570, 610)], days_ago=(6.5, 0))
 
 
 def pay_for_refunds(demo: Demo) -> None:
-    _approve_procedure(demo, "refunds", "issue_refund")
+    demo.approve_procedure("refunds", "issue_refund")
     _route(demo, [Refund(number) for number in range(500, 515)], days_ago=(14, 3))
     set_price(model=scripted_model.NAME, per_million=scripted_model.DOLLARS_PER_MILLION, actor=demo.actor)
     _leave_room_for_one_attempt(demo)
@@ -43,13 +41,6 @@ def pay_for_refunds(demo: Demo) -> None:
     demo.api("POST", f"/programs/{_waiting_program('refunds', 'issue_refund')}/reject", {"reason": reason})
     demo.settle()
     _route(demo, [Refund(number) for number in range(515, 519)], days_ago=(3, 0))
-
-
-def _approve_procedure(demo: Demo, workflow: str, tool: str) -> None:
-    procedure = Procedure.objects.get(workflow__slug=workflow, goal=tool)
-    if procedure.served is None:
-        demo.api("POST", f"/procedures/{procedure.pk}/approve")
-    demo.settle()
 
 
 def _check_and_approve(demo: Demo, cases: Sequence[Invoice]) -> None:
@@ -73,11 +64,14 @@ def _route(demo: Demo, cases: Sequence[Case], *, days_ago: tuple[float, float]) 
 
 
 def _leave_room_for_one_attempt(demo: Demo) -> None:
-    """A stricter margin for this workflow, so that PACE has to wait once the attempt has failed."""
-    workflow = get_workflow("refunds")
+    """A stricter margin for this workflow, so that PACE has to wait once the attempt has failed.
+
+    The installation's own limits are left alone, since real workflows may share them.
+    """
+    workflow, budget = get_workflow("refunds"), current_budget()
     baseline = Account.objects.get(key=Account.workflow_key(workflow.pk)).baseline_nanos
-    change_budget({"attempt_cap": decimal_string(ATTEMPT_CAP_NANOS) or ""}, actor=demo.actor)
-    set_workflow_margin(workflow, str(math.ceil(1000 * ATTEMPT_CAP_NANOS / baseline) / 10), actor=demo.actor)
+    margin_ppm = 1000 * math.ceil(1000 * budget.attempt_cap_nanos / baseline)
+    set_workflow_margin(workflow, percent_text(min(margin_ppm, budget.margin_ppm)), actor=demo.actor)
 
 
 ALL_THE_WAY = Chapter(50, "a program books invoices, breaks, and is compiled again", compile_invoices)

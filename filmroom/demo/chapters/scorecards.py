@@ -5,11 +5,12 @@ from filmroom.demo.agent.worker import SKILLS, Agent
 from filmroom.demo.chapters import Chapter
 from filmroom.demo.sandbox.awkward_deliveries import AlreadyDelivered, BeingLabelled
 from filmroom.demo.sandbox.deliveries import Delivery
-from filmroom.demo.stage import USUAL_AGENT, Demo
+from filmroom.demo.stage import USUAL_AGENT, WORKFLOWS, Demo
 from filmroom_client import Run
 from filmroom_client.faults import Fault
+from scorecards.models import FailureBudget
 from scorecards.services import set_failure_budgets
-from trajectories.models import Tool
+from trajectories.models import Tool, Workflow
 from trajectories.services.workflows import classify_tool
 
 TASKS = range(12)
@@ -33,7 +34,9 @@ def stress_test(demo: Demo) -> None:
     demo.api("POST", "/verdicts", {"verdicts": list(map(_assessment, judged))})
     for tool in Tool.objects.filter(workflow__slug=Delivery.workflow, name__in=CONSEQUENCES):
         classify_tool(tool=tool, consequence=CONSEQUENCES[tool.name], actor=demo.actor)
-    set_failure_budgets(percentages=BUDGETS, actor=demo.actor)
+    # Failure budgets hold for every workflow, so they are set only where the demo is alone.
+    if not (FailureBudget.objects.exists() or Workflow.objects.exclude(slug__in=WORKFLOWS).exists()):
+        set_failure_budgets(percentages=BUDGETS, actor=demo.actor)
 
 
 def _inject_faults(demo: Demo) -> None:
