@@ -40,7 +40,8 @@ def comparison(
     """Two models, agent versions or playbook versions, on the tasks that they share."""
     workflow = get_workflow(slug)
     catch_up(workflow, at_most=SCORED_ON_REQUEST)
-    found, configurations, also_differs = selectors.compare(workflow, by, first, second, within.model_dump())
+    scope = selectors.Scope(workflow, within.model_dump())
+    found, configurations, also_differs = selectors.compare(scope, by, first, second)
     if found is None:
         raise NotFound(f"No task has judged runs with both {by} {first!r} and {by} {second!r}.")
     return comparison_json(found) | {"configurations": configurations, "also_differs_in": also_differs}

@@ -3,18 +3,15 @@ from functools import cached_property
 from django.db import models
 
 from scorecards.measures.traits import Traits
-from trajectories.models import Run, Tool, Workflow
+from trajectories.models import Tool, Workflow
 
 
 class Cohort(models.Model):
-    """The runs of a workflow that share all their traits. A scorecard adds up cohorts, not runs."""
+    """Traits that some runs of a workflow have, or once had."""
 
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="+", db_index=False)
     digest = models.CharField(max_length=32)
     values = models.JSONField()
-    runs = models.IntegerField(default=0)
-    first_at = models.DateTimeField()
-    last_at = models.DateTimeField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workflow", "digest"], name="cohort_formed_once")]
@@ -24,28 +21,22 @@ class Cohort(models.Model):
         return Traits(**self.values | {"consequences": tuple(self.values["consequences"])})
 
 
-class ScoredRun(models.Model):
-    """A run as its workflow's scorecard last saw it."""
+class Sheet(models.Model):
+    """A stretch of a workflow's runs as its scorecard last saw them, in the rows of `measures.sheets`."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="scored", db_index=False)
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="+", db_index=False)
-    cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="members", db_index=False)
-    task_key = models.CharField(max_length=255)
-    verified = models.BooleanField(null=True)
-    cost_nanos = models.BigIntegerField(null=True)
+    number = models.BigIntegerField()  # its runs' ids, divided by RUNS_PER_SHEET
+    rows = models.BinaryField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "workflow"], name="run_scored_once")]
-        indexes = [models.Index(fields=["cohort", "task_key", "verified", "cost_nanos"])]
+        constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="sheet_numbered_once")]
 
 
-class TaskSummary(models.Model):
-    """The figures by task for a workflow's whole scorecard, which would otherwise take a pass over its runs."""
+class Basis(models.Model):
+    """The marks and classes of tools that a workflow's cohorts rest on."""
 
     workflow = models.OneToOneField(Workflow, models.CASCADE, primary_key=True, related_name="+")
-    trials = models.JSONField(default=list)
-    conditions = models.JSONField(default=dict)
-    tools_digest = models.CharField(max_length=32, default="")  # of the marks and classes that the cohorts rest on
+    tools_digest = models.CharField(max_length=32, default="")
 
 
 class FailureBudget(models.Model):

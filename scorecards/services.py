@@ -1,6 +1,6 @@
-"""Keeping cohorts in step with the runs, and setting failure budgets."""
+"""Keeping the sheets in step with the runs, and setting failure budgets."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
@@ -11,11 +11,12 @@ from accounts.models import Actor
 from foundation.refusals import Refusal
 from jobs.lease import RunningJob
 from jobs.runner import run_pending
+from scorecards.measures.sheets import RUNS_PER_SHEET, Line, rewritten
 from scorecards.measures.traits import Assessment, Traits, traits_of
-from scorecards.models import Cohort, FailureBudget, ScoredRun, TaskSummary
-from scorecards.selectors import CONSEQUENCES, Scope
+from scorecards.models import Basis, Cohort, FailureBudget, Sheet
+from scorecards.selectors import CONSEQUENCES
 from trajectories import backlog
-from trajectories.identity import digest_of
+from trajectories.identity import digest_of, task_digest
 from trajectories.models import Run, Verdict, Workflow
 from trajectories.rows import load_records
 from trajectories.selectors import write_marks
@@ -30,10 +31,10 @@ def score_runs(job: RunningJob) -> None:
     consequences = dict(workflow.tools.exclude(consequence="").values_list("name", "consequence"))
     tools_digest = digest_of(marks, consequences)
     with job.commit():
-        summary, _ = TaskSummary.objects.get_or_create(workflow=workflow, defaults={"tools_digest": digest_of({}, {})})
-        if summary.tools_digest != tools_digest:
-            summary.tools_digest = tools_digest
-            summary.save()
+        basis, _ = Basis.objects.get_or_create(workflow=workflow, defaults={"tools_digest": digest_of({}, {})})
+        if basis.tools_digest != tools_digest:
+            basis.tools_digest = tools_digest
+            basis.save()
             backlog.refill(HANDLER, workflow.pk)
     for batch in backlog.batches(job):
         runs = [run for run in batch.runs if run.workflow_id == workflow.pk]
@@ -43,11 +44,7 @@ def score_runs(job: RunningJob) -> None:
             for run, record in zip(runs, load_records(runs), strict=True)
         ]
         with batch.commit():
-            _regroup(workflow, leaving=batch.runs, joining=list(zip(runs, traits, strict=True)))
-    scope = Scope(workflow)
-    summary.trials, summary.conditions = scope.trial_counts(), scope.conditions()
-    with job.commit():
-        summary.save()
+            _regroup(workflow, leaving=batch.runs, joining=dict(zip(runs, traits, strict=True)))
 
 
 def catch_up(workflow: Workflow, *, at_most: int | None = None) -> int:
@@ -73,40 +70,32 @@ def _assessments(runs: Sequence[Run]) -> dict[int, Assessment]:
     return found
 
 
-def _regroup(workflow: Workflow, *, leaving: Sequence[Run], joining: Sequence[tuple[Run, Traits]]) -> None:
-    before = ScoredRun.objects.filter(workflow=workflow, run__in=leaving)
-    left = Counter(before.values_list("cohort_id", flat=True))
-    before.delete()
-    digests = [digest_of(traits) for _, traits in joining]
-    touched = Cohort.objects.filter(Q(pk__in=left) | Q(workflow=workflow, digest__in=digests))
-    cohorts = {cohort.digest: cohort for cohort in touched}
-    for cohort in cohorts.values():
-        cohort.runs -= left[cohort.pk]
-    members = []
-    for (run, traits), digest in zip(joining, digests, strict=True):
-        at = run.occurred_at
-        if digest not in cohorts:
-            cohorts[digest] = Cohort(workflow=workflow, digest=digest, values=traits._asdict(), first_at=at, last_at=at)
-        cohort = cohorts[digest]
-        cohort.runs, cohort.first_at, cohort.last_at = (
-            cohort.runs + 1,
-            min(cohort.first_at, at),
-            max(cohort.last_at, at),
-        )
-        task = run.task_key or f"run {run.pk}"  # a run that names no task repeats no other
-        members.append(
-            ScoredRun(
-                run=run,
-                workflow=workflow,
-                cohort=cohort,
-                task_key=task,
-                verified=run.verified,
-                cost_nanos=run.cost_nanos,
-            )
-        )
-    for cohort in cohorts.values():
-        cohort.save()
-    ScoredRun.objects.bulk_create(members)
+def line_of(run: Run, cohort_id: int) -> Line:
+    task = task_digest(run.task_id, run.task_key)
+    return Line(run.pk, task, run.playbook_version, run.occurred_at, run.cost_nanos, cohort_id)
+
+
+def _regroup(workflow: Workflow, *, leaving: Sequence[Run], joining: Mapping[Run, Traits]) -> None:
+    cohort_ids = _cohort_ids(workflow, set(joining.values()))
+    lines = [line_of(run, cohort_ids[traits]) for run, traits in joining.items()]
+    numbers = {run.pk // RUNS_PER_SHEET for run in leaving}
+    stored = dict(Sheet.objects.filter(workflow=workflow, number__in=numbers).values_list("number", "rows"))
+    sheets = []
+    for number in numbers:
+        own = [line for line in lines if line.run_id // RUNS_PER_SHEET == number]
+        rows = rewritten(stored.get(number, b""), leaving=[run.pk for run in leaving], joining=own)
+        sheets.append(Sheet(workflow=workflow, number=number, rows=rows))
+    Sheet.objects.bulk_create(
+        sheets, update_conflicts=True, unique_fields=["workflow", "number"], update_fields=["rows"]
+    )
+
+
+def _cohort_ids(workflow: Workflow, wanted: set[Traits]) -> dict[Traits, int]:
+    digests = {digest_of(traits): traits for traits in wanted}
+    ids = dict(Cohort.objects.filter(workflow=workflow, digest__in=digests).values_list("digest", "pk"))
+    new = (Cohort(workflow=workflow, digest=d, values=digests[d]._asdict()) for d in sorted(digests.keys() - ids))
+    ids |= {cohort.digest: cohort.pk for cohort in Cohort.objects.bulk_create(new)}
+    return {traits: ids[digest] for digest, traits in digests.items()}
 
 
 @transaction.atomic

@@ -81,11 +81,11 @@ def compare(request: HttpRequest) -> HttpResponse:
         first, second = request.GET.get("first", ""), request.GET.get("second", "")
         first = first if first in values else values[0]
         second = second if second in values and second != first else next(v for v in reversed(values) if v != first)
-        found, _, also_differs = selectors.compare(scope.workflow, by, first, second, scope.choice)
+        found, _, also_differs = selectors.compare(scope, by, first, second)
         within = {"workflow": scope.workflow.slug} | scope.choice
         sides = zip((first, second), (found.first, found.second), strict=True) if found else ()
         context |= {"by": by, "values": values, "first": first, "second": second, "found": found}
-        context |= {"also_differs": also_differs, "simulated": any(each.traits.simulated for each in scope.all_cohorts)}
+        context |= {"also_differs": also_differs, "simulated": scope.has_simulated_runs}
         context["sides"] = [(value, side, urlencode(within | {by: value})) for value, side in sides]
     return render(request, "scorecards/compare.html", context)
 
@@ -94,8 +94,9 @@ def compare(request: HttpRequest) -> HttpResponse:
 def runs_behind(request: HttpRequest) -> HttpResponse:
     context = _scope_context(request, get_workflow(request.GET.get("workflow", "")))
     hits_only = "all" not in request.GET
-    label, runs = selectors.runs_behind(context["scope"], request.GET.get("figure", ""), hits_only=hits_only)
-    page = paginate(runs, cursor=request.GET.get("cursor"))
+    figure, cursor = request.GET.get("figure", ""), request.GET.get("cursor")
+    label, runs = selectors.runs_behind(context["scope"], figure, hits_only=hits_only, cursor=cursor)
+    page = paginate(runs, cursor=cursor)
     return render(request, "scorecards/runs.html", context | {"label": label, "page": page, "hits_only": hits_only})
 
 

@@ -11,5 +11,5 @@ FEATURE = Feature(
     ],
     navigation=[Link("Scorecards", "scorecard", "manager", 70, "Reliability")],
     settings_tabs=[Link("Failure budgets", "failure_budgets", "admin", 15)],
-    extensions={"demo": ["filmroom.demo.chapters.scorecards.CHAPTER"]},
+    extensions={"verify": ["scorecards.verification.problems"], "demo": ["filmroom.demo.chapters.scorecards.CHAPTER"]},
 )

@@ -13,7 +13,6 @@ from foundation.refusals import Refusal
 from scorecards.measures.budgets import BudgetStanding
 from scorecards.measures.levels import RUN_MEASURES, TASK_MEASURES, Counted, Level
 from scorecards.measures.tasks import Comparison, Estimate, TrialCounts, pass_hat, pass_hat_curve
-from scorecards.measures.traits import configuration_of
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _REQUIREMENT = re.compile(r"(?:pass\^([1-9]\d{0,2})|(\w+))(?:\.(low|high))?(>=|<=|>|<)(\d*\.?\d+)(%?)")
@@ -22,6 +21,7 @@ _REQUIREMENT = re.compile(r"(?:pass\^([1-9]\d{0,2})|(\w+))(?:\.(low|high))?(>=|<
 @dataclass(frozen=True)
 class Scorecard:
     runs: Counted  # those that the figures hold for
+    configuration: Mapping[str, list[str]]  # the values of each dimension among them
     set_apart: int  # runs under a test condition, which only level 3 reads
     period: tuple[datetime, datetime] | None
     trials: TrialCounts
@@ -52,10 +52,6 @@ class Scorecard:
     @property
     def curve(self) -> dict[int, Estimate]:
         return pass_hat_curve(self.trials)
-
-    @property
-    def configuration(self) -> dict[str, list[str]]:
-        return configuration_of(self.runs)
 
     @property
     def pooled(self) -> list[str]:

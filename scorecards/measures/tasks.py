@@ -1,13 +1,16 @@
 """Figures in which the task is the unit, since trials of one task are not independent."""
 
-from collections.abc import Mapping, Sequence
-from math import comb, exp, hypot, sqrt
-from statistics import fmean
-from typing import NamedTuple
+from collections.abc import Sequence
+from math import comb, exp, hypot, isnan, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from foundation.intervals import Z_95, wilson
 
 MAX_K = 10
+Floats = NDArray[np.float64]
 TrialCounts = Sequence[Sequence[int]]  # (trials, successes, how many tasks had just these)
 
 
@@ -18,12 +21,17 @@ class Estimate(NamedTuple):
     n: int
 
 
-class Tally(NamedTuple):
-    """The judged runs of one task."""
+class Tallies(NamedTuple):
+    """The judged runs of each task."""
 
-    trials: int
-    successes: int
-    cost_nanos: int | None = None  # None unless every one of them has a cost
+    trials: NDArray[Any]
+    successes: NDArray[Any]
+    cost_nanos: NDArray[Any]  # NaN unless every one of them has a cost
+
+    @property
+    def shares(self) -> Floats:
+        shares: Floats = self.successes / self.trials
+        return shares
 
 
 class Side(NamedTuple):
@@ -55,7 +63,7 @@ class _Cost(NamedTuple):
     """Nanos per success, with what the delta method needs for an interval on its logarithm."""
 
     value: float
-    pulls: Sequence[float]  # how far each task moves it
+    pulls: Floats  # how far each task moves it
     doubt: float  # the pull of one imagined failure and one imagined success, so that few tasks give a wide interval
 
 
@@ -75,49 +83,52 @@ def pass_hat_curve(counts: TrialCounts) -> dict[int, Estimate]:
     return {k: estimate for k in range(1, MAX_K + 1) if (estimate := pass_hat(counts, k))}
 
 
-def compare(first: Mapping[str, Tally], second: Mapping[str, Tally]) -> Comparison | None:
-    shared = sorted(first.keys() & second.keys())
-    if not shared:
+def compare(first: Tallies, second: Tallies) -> Comparison | None:
+    """Both list the same tasks in the same order."""
+    shared = (first.trials > 0) & (second.trials > 0)
+    if not shared.any():
         return None
-    ours, theirs = [first[task] for task in shared], [second[task] for task in shared]
-    gains = [b.successes / b.trials - a.successes / a.trials for a, b in zip(ours, theirs, strict=True)]
-    left_out = len(first.keys() ^ second.keys())
-    return Comparison(len(shared), left_out, _side(ours), _side(theirs), _mean_gain(gains), _cost_ratio(ours, theirs))
+    ours, theirs = (Tallies(*(column[shared] for column in side)) for side in (first, second))
+    left_out = int(np.count_nonzero((first.trials > 0) != (second.trials > 0)))
+    gain = _mean_gain(theirs.shares - ours.shares)
+    return Comparison(len(ours.trials), left_out, _side(ours), _side(theirs), gain, _cost_ratio(ours, theirs))
 
 
-def _side(tallies: Sequence[Tally]) -> Side:
-    success = _mean_share(sum(tally.successes / tally.trials for tally in tallies), len(tallies))
-    cost = _cost_per_success(tallies)
-    nanos = _on_log_scale(cost.value, hypot(*cost.pulls, cost.doubt), len(tallies)) if cost else None
-    return Side(sum(tally.trials for tally in tallies), success, nanos)
+def _side(tallies: Tallies) -> Side:
+    n, cost = len(tallies.trials), _cost_per_success(tallies)
+    nanos = _on_log_scale(cost.value, hypot(_length(cost.pulls), cost.doubt), n) if cost else None
+    return Side(int(tallies.trials.sum()), _mean_share(float(tallies.shares.sum()), n), nanos)
 
 
-def _mean_gain(gains: Sequence[float]) -> Estimate:
+def _mean_gain(gains: Floats) -> Estimate:
     # One imagined gain and one imagined loss, so that a few tasks which happen to agree give a wide interval.
-    padded = [*gains, 1.0, -1.0]
-    centre, value = fmean(padded), fmean(gains)
-    margin = Z_95 * sqrt(sum((gain - centre) ** 2 for gain in padded)) / len(padded)
+    padded = np.append(gains, [1.0, -1.0])
+    centre, value = float(padded.mean()), float(gains.mean())
+    margin = Z_95 * _length(padded - centre) / len(padded)
     return Estimate(value, max(-1.0, min(value, centre - margin)), min(1.0, max(value, centre + margin)), len(gains))
 
 
-def _cost_per_success(tallies: Sequence[Tally]) -> _Cost | None:
+def _cost_per_success(tallies: Tallies) -> _Cost | None:
     """All spending, on failures too, over successes; each task weighs the same."""
-    costs = [tally.cost_nanos / tally.trials for tally in tallies if tally.cost_nanos is not None]
-    shares = [tally.successes / tally.trials for tally in tallies]
-    spent, won, n = sum(costs), sum(shares), len(tallies)
-    if len(costs) < n or not won:
+    costs, shares = tallies.cost_nanos / tallies.trials, tallies.shares
+    spent, won, n = float(costs.sum()), float(shares.sum()), len(costs)
+    if isnan(spent) or not won:
         return None
-    pulls = [(cost / spent if spent else 1 / n) - share / won for cost, share in zip(costs, shares, strict=True)]
+    pulls = (costs / spent if spent else 1 / n) - shares / won
     return _Cost(spent / won, pulls, hypot(1 / n, 1 / n - 1 / (won + 1)))
 
 
-def _cost_ratio(ours: Sequence[Tally], theirs: Sequence[Tally]) -> Estimate | None:
+def _cost_ratio(ours: Tallies, theirs: Tallies) -> Estimate | None:
     """Paired, so that a task which is dear on both sides does not blur the difference."""
     first, second = _cost_per_success(ours), _cost_per_success(theirs)
     if first is None or second is None or not first.value:
         return None
-    pulls = (b - a for a, b in zip(first.pulls, second.pulls, strict=True))
-    return _on_log_scale(second.value / first.value, hypot(*pulls, first.doubt, second.doubt), len(ours))
+    error = hypot(_length(second.pulls - first.pulls), first.doubt, second.doubt)
+    return _on_log_scale(second.value / first.value, error, len(ours.trials))
+
+
+def _length(vector: Floats) -> float:
+    return sqrt(np.square(vector).sum())
 
 
 def _on_log_scale(value: float, error: float, n: int) -> Estimate:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -28,11 +28,10 @@ class Assessment(NamedTuple):
 
 
 class Traits(NamedTuple):
-    """None, or an empty text, where a trait does not apply."""
+    """None, or an empty text, where a trait does not apply. The playbook version has too many values to be one."""
 
     model: str = ""
     agent: str = ""
-    playbook: str = ""
     harness: str = ""
     environment: str = ""
     judge: str = ""
@@ -62,7 +61,6 @@ def traits_of(
     failed, score = run.verified is False, assessment and assessment.process_score
     return Traits(
         model=run.model[:200],
-        playbook="" if run.playbook_version is None else str(run.playbook_version),
         agent=run.versions.get("agent", "")[:200],
         harness=run.versions.get("harness", "")[:200],
         environment=run.versions.get("environment", "")[:200],
@@ -82,11 +80,6 @@ def traits_of(
         went_on=_went_on(run, steps, marks) if tags & {"ambiguous", "infeasible"} else None,
         consequences=tuple(sorted({consequences.get(call.name, "") for call in calls} - {""})),
     )
-
-
-def configuration_of(runs: Collection[Traits]) -> dict[str, list[str]]:
-    """The values of each dimension among these runs. More than one means that they are pooled."""
-    return {name: sorted({getattr(traits, name) for traits in runs}) for name in DIMENSIONS}
 
 
 def condition_label(conditions: Mapping[str, Any]) -> str:

@@ -1,15 +1,25 @@
 import random
+from collections import namedtuple
 
+import numpy as np
 import pytest
 
 from foundation.intervals import Rate
 from scorecards.measures.budgets import BudgetStanding
-from scorecards.measures.tasks import Tally, compare, pass_hat
+from scorecards.measures.tasks import Tallies, pass_hat
+from scorecards.measures.tasks import compare as compare_tallies
 from scorecards.measures.traits import Assessment, traits_of
 from tests.builders import a_run, tool_call
 from trajectories.formats.native import read_run
 
 READ, WRITE, WAIT, REFUSAL = tool_call("get_order"), tool_call("refund"), {"kind": "wait"}, {"kind": "refusal"}
+Tally = namedtuple("Tally", Tallies._fields, defaults=[None])
+
+
+def compare(first, second):
+    """From a tally by task for each side."""
+    rows = ([side.get(task, Tally(0, 0)) for task in first | second] for side in (first, second))
+    return compare_tallies(*(Tallies(*np.array(side, float).T) for side in rows))
 
 
 def traits(steps, assessment=None, **run):

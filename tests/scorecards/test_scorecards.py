@@ -100,7 +100,7 @@ def test_another_agents_runs_do_not_pass_for_the_effect_of_a_condition():
     trials(["f"] * 3, "crashed", versions={"agent": "2"}, conditions={"down": True}, steps=[tool_call("refund")])
 
     assert {name: found.difference.value for name, found in card().conditions.items()} == {"slow": 0, "down": -1}
-    assert selectors.compare(get_workflow("refunds"), "agent", "2", "3", {}).found is None
+    assert selectors.compare(selectors.Scope(get_workflow("refunds")), "agent", "2", "3").found is None
 
 
 def test_a_comparison_names_what_else_differs(api, signed_in):
