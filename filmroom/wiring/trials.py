@@ -12,5 +12,5 @@ FEATURE = Feature(
     schedule={"trials.due": 60},
     navigation=[Link("Trials", "trials", "reviewer", 35, "Learning")],
     panels=[Panel("proposal", "trial_panel", "reviewer", 10)],
-    extensions={"demo": ["filmroom.demo.chapters.trials.CHAPTER"]},
+    extensions={"verify": ["reviews.trials.selectors.problems"], "demo": ["filmroom.demo.chapters.trials.CHAPTER"]},
 )

@@ -32,6 +32,7 @@ class Trial(models.Model):
     started_by = models.CharField(max_length=150)
     started_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
+    summary = models.JSONField(default=dict)  # set when it ends, so that a list of trials reads no runs
 
     class Meta:
         constraints = [

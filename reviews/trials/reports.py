@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from foundation.intervals import Rate
 from reviews.trials.models import Assignment, Trial
-from reviews.trials.selectors import recent_verdicts, tally_of
+from reviews.trials.selectors import recent_verdicts, results_of, summary_of, tally_of
 from reviews.trials.stats import betting
+from reviews.trials.stats.moments import Moment, moments
 from reviews.trials.stats.planning import runs_to_verdict
 from reviews.trials.subjects import Subject, subjects
 from trajectories.models import Run
@@ -29,12 +28,6 @@ class ArmFigures(NamedTuple):
     runs_with_tokens: int
     mean_cost_nanos: int | None
     runs_with_cost: int
-
-
-class Moment(NamedTuple):
-    runs: int
-    estimate: float | None
-    interval: betting.Interval | None
 
 
 class Forecast(NamedTuple):
@@ -94,7 +87,7 @@ class Report:
 
     @property
     def is_simulated(self) -> bool:
-        return any(each.run and each.run.simulated for each in self.assignments)
+        return bool(self._summary["is_simulated"])
 
     @cached_property
     def with_change(self) -> ArmFigures:
@@ -105,28 +98,15 @@ class Report:
         return _figures([each for each in self.counted if not each.got_change])
 
     @cached_property
+    def _summary(self) -> dict[str, Any]:
+        return self.trial.summary or summary_of(self.trial)
+
+    @property
     def latest(self) -> Moment:
-        return self._moments([self.reading.used])[0] if self.counted else Moment(0, None, None)
+        return Moment.from_json(self._summary["latest"])
 
     def timeline(self) -> list[Moment]:
-        count = self.reading.used
-        return self._moments(sorted({round(at) for at in np.linspace(1, count, _POINTS_IN_TIME)})) if count else []
-
-    def _moments(self, counts: Sequence[int]) -> list[Moment]:
-        scores, runs_per_score = self._evidence[1], 1 + self.trial.is_paired
-        intervals = betting.intervals(scores, paired=self.trial.is_paired, after=counts)
-        return [
-            Moment(count * runs_per_score, self._estimate(count), interval)
-            for count, interval in zip(counts, intervals, strict=True)
-        ]
-
-    def _estimate(self, count: int) -> float | None:
-        if self.trial.is_paired:
-            return float(self._evidence[1][:count].mean())
-        sides = [
-            [each.value or 0 for each in self.counted[:count] if each.got_change == side] for side in (True, False)
-        ]
-        return fmean(sides[0]) - fmean(sides[1]) if all(sides) else None
+        return moments(results_of(self.assignments), paired=self.trial.is_paired, points=_POINTS_IN_TIME)
 
     def forecasts(self) -> list[Forecast]:
         passed = [bool(each.value) for each in self.counted if not each.got_change] if self.subject.is_rate else []

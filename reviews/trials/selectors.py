@@ -1,4 +1,6 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import isclose
+from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet
 
@@ -6,6 +8,7 @@ from foundation.refusals import NotFound
 from reviews.models import Proposal
 from reviews.trials.models import Assignment, Trial
 from reviews.trials.stats.betting import read
+from reviews.trials.stats.moments import Moment, latest_moment
 from reviews.trials.stats.ordering import Result, Tally, tally
 from trajectories.models import Run
 
@@ -32,10 +35,26 @@ def recent_verdicts(workflow_id: int) -> list[bool]:
     return [verdict for verdict in latest if verdict is not None]
 
 
-def tally_of(trial: Trial, assignments: Sequence[Assignment]) -> Tally:
+def results_of(assignments: Sequence[Assignment]) -> list[Result]:
     places = {each.pk: place for place, each in enumerate(assignments)}
-    results = [Result(each.got_change, each.value, places.get(each.first_id or 0)) for each in assignments]
-    return tally(results, paired=trial.is_paired)
+    return [Result(each.got_change, each.value, places.get(each.first_id or 0)) for each in assignments]
+
+
+def tally_of(trial: Trial, assignments: Sequence[Assignment]) -> Tally:
+    return tally(results_of(assignments), paired=trial.is_paired)
+
+
+def summary_of(trial: Trial) -> dict[str, Any]:
+    """What the list of trials shows, as JSON. It is stored once the trial has ended."""
+    latest = latest_moment(results_of(list(trial.assignments.order_by("pk"))), paired=trial.is_paired)
+    return {"latest": latest, "is_simulated": trial.assignments.filter(run__simulated=True).exists()}
+
+
+def problems() -> Iterator[str]:
+    for trial in Trial.objects.exclude(status=Trial.Status.RUNNING).order_by("pk").iterator():
+        stored, found = (Moment.from_json(each["latest"]) for each in (trial.summary, summary_of(trial)))
+        if stored.runs != found.runs or not isclose(stored.estimate or 0, found.estimate or 0, abs_tol=1e-9):
+            yield f"Trial {trial.pk}: its stored estimate does not follow from its runs."
 
 
 def is_on_hold(trial: Trial) -> bool:

@@ -13,7 +13,7 @@ from accounts.models import SYSTEM, Actor
 from foundation.refusals import Conflict, Refusal
 from reviews.models import Proposal
 from reviews.trials.models import Arm, Assignment, Trial
-from reviews.trials.selectors import is_on_hold, recent_verdicts, running, tally_of, warnings_for
+from reviews.trials.selectors import is_on_hold, recent_verdicts, running, summary_of, tally_of, warnings_for
 from reviews.trials.stats.betting import read
 from reviews.trials.subjects import Subject, subjects
 from trajectories.formats.redaction import clean_text
@@ -187,7 +187,8 @@ def _take_in_results(trial: Trial, still_open: list[Assignment]) -> None:
 
 def _end(trial: Trial, status: str, actor: Actor, why: str = "") -> None:
     trial.status, trial.ending, trial.ended_at = status, why, timezone.now()
-    trial.save(update_fields=["status", "ending", "ended_at"])
+    trial.summary = summary_of(trial)
+    trial.save(update_fields=["status", "ending", "ended_at", "summary"])
     audit(actor, "trial.ended", _subject(trial), trial=trial.pk, result=status, why=why)
     if status == Status.HARMS:
         trial.proposal.flags = list(dict.fromkeys([*warnings_for(trial.proposal), *trial.proposal.flags]))

@@ -5,7 +5,9 @@ shares of their wealth on Z being positive. By Ville's inequality, their mean we
 trials of a change that does nothing. Four more bet the other way. Time runs along the last axis of every array.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -75,10 +77,17 @@ def read(scores: Floats) -> Reading:
 def intervals(scores: Floats, *, paired: bool, after: Sequence[int]) -> list[Interval | None]:
     """The 90% anytime interval for a constant effect after each given count. None when no effect fits."""
     at = np.asarray(after, dtype=int) - 1
-    fits = np.zeros((len(_EFFECTS), len(at)), dtype=bool)
-    for row, mean in enumerate(_EFFECTS if paired else _EFFECTS / 2):
-        centred = (scores - mean) / (1 + abs(mean))
-        wealth = np.maximum(mean_wealth(log_wealth(centred)[:, at]), mean_wealth(log_wealth(-centred)[:, at]))
-        fits[row] = wealth < THRESHOLD
-    kept = (_EFFECTS[column] for column in fits.T)
-    return [Interval(float(effects[0]), float(effects[-1])) if len(effects) else None for effects in kept]
+    rows = range(len(_EFFECTS))
+
+    @cache
+    def refuted(row: int, side: int) -> NDArray[np.bool_]:
+        mean = _EFFECTS[row] if paired else _EFFECTS[row] / 2
+        return mean_wealth(log_wealth(side * (scores - mean) / (1 + abs(mean)))[:, at]) >= THRESHOLD
+
+    def interval(column: int) -> Interval | None:
+        # The larger the supposed effect, the less is won by betting above it and the more by betting below.
+        low = bisect_left(rows, True, key=lambda row: not refuted(row, 1)[column])
+        high = bisect_left(rows, True, key=lambda row: bool(refuted(row, -1)[column])) - 1
+        return Interval(float(_EFFECTS[low]), float(_EFFECTS[high])) if low <= high else None
+
+    return list(map(interval, range(len(at))))
