@@ -17,6 +17,7 @@ from accounts.selectors import locked_names
 from accounts.throttling import folded
 from foundation.features import features
 from foundation.paging import paginate
+from foundation.queries import distinct_texts
 
 
 @requires("admin")
@@ -94,7 +95,7 @@ def revoke_key(request: HttpRequest, key_id: int) -> HttpResponse:
 @requires("admin")
 def audit_log(request: HttpRequest) -> HttpResponse:
     entries = AuditEntry.objects.all()
-    actions = list(entries.order_by("action").values_list("action", flat=True).distinct())
+    actions = distinct_texts(AuditEntry, "action")
     if (action := request.GET.get("action")) in actions:
         entries = entries.filter(action=action)
     page = paginate(entries, cursor=request.GET.get("cursor"))

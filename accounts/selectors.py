@@ -1,4 +1,5 @@
 import hashlib
+from typing import Any
 
 from axes.models import AccessAttempt
 from django.conf import settings
@@ -8,6 +9,7 @@ from django.utils.crypto import salted_hmac
 
 from accounts.models import ApiKey, AuditEntry, Role, User
 from accounts.throttling import BROWSER_MARK, folded
+from foundation.queries import Lookup
 from foundation.refusals import NotFound
 
 
@@ -15,9 +17,15 @@ def key_digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+@Lookup
+def _keys(digest: str) -> QuerySet[ApiKey, Any]:
+    return ApiKey.objects.filter(digest=digest, revoked_at=None).values_list("pk", "name", "role")
+
+
 def find_key(secret: str) -> ApiKey | None:
-    found = ApiKey.objects.filter(digest=key_digest(secret), revoked_at=None).only("name", "role")[:1]
-    return next(iter(found), None)
+    """Only its id, name and role are filled in."""
+    found = _keys.first(key_digest(secret))
+    return ApiKey(pk=found[0], name=found[1], role=found[2]) if found else None
 
 
 def needs_first_admin() -> bool:

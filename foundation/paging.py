@@ -27,9 +27,17 @@ def parse_id(text: str | None) -> int | None:
 
 def paginate(rows: QuerySet[Row], *, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[Row]:
     limit = min(limit, MAX_PAGE_SIZE)
-    if cursor:
-        if (last_seen := parse_id(cursor)) is None:
-            raise Refusal("cursor: pass the `next` value of the previous page.")
-        rows = rows.filter(pk__lt=last_seen)
-    items = list(rows.order_by("-pk")[: limit + 1])
+    return page_of(list(after_cursor(rows, cursor).order_by("-pk")[: limit + 1]), limit)
+
+
+def after_cursor(rows: QuerySet[Row], cursor: str | None) -> QuerySet[Row]:
+    if not cursor:
+        return rows
+    if (last_seen := parse_id(cursor)) is None:
+        raise Refusal("cursor: pass the `next` value of the previous page.")
+    return rows.filter(pk__lt=last_seen)
+
+
+def page_of(items: list[Row], limit: int = PAGE_SIZE) -> Page[Row]:
+    """From rows that are newest first, with one more than `limit` if there is a further page."""
     return Page(items[:limit], str(items[limit - 1].pk) if len(items) > limit else None)

@@ -9,6 +9,7 @@ from django.db.models import Case, Q, QuerySet, Sum, When
 from django.utils import timezone
 
 from foundation.paging import parse_id
+from foundation.queries import distinct_texts
 from foundation.refusals import Conflict, NotFound, Refusal
 from trajectories.identity import shortened
 from trajectories.models import DailyTotals, Run, Step, Tool, Workflow
@@ -120,7 +121,7 @@ def siblings(run: Run) -> QuerySet[Run]:
 
 
 def model_names() -> list[str]:
-    return list(Run.objects.exclude(model="").order_by("model").values_list("model", flat=True).distinct())
+    return distinct_texts(Run, "model")
 
 
 def tool_names(workflow: Workflow | None) -> list[str]:

@@ -45,17 +45,19 @@ def drop_old_words() -> None:
         let_others_write()
 
 
-def runs_with(terms: Sequence[Term], also: Sequence[int]) -> RawSQL:
-    """A subquery for the ids of the runs that have every term, and the ids in `also`."""
+def runs_with(terms: Sequence[Term], also: Sequence[int], among: Sequence[int] = ()) -> RawSQL:
+    """A subquery for the ids of the runs that have every term, and the ids in `also`. It may skip any not `among`."""
     # Words hold only letters, digits and underscores, so none can end its quotes in either query language.
     if connection.vendor == "sqlite":
         found = "SELECT rowid FROM search_words WHERE search_words MATCH %s"
+        found += f" AND rowid BETWEEN {min(among):d} AND {max(among):d}" if among else ""
         query = " AND ".join(f'"{word}"{"*" if is_prefix else ""}' for word, is_prefix in terms)
         others, ids = "SELECT value FROM json_each(%s)", str(list(also))
     else:
         # Materialised, or the planner walks the runs newest first and unpacks each one's words in search of a rare one.
+        only = f" AND run_id IN ({','.join(map('{:d}'.format, among))})" if among else ""
         found = (
-            "WITH found AS MATERIALIZED (SELECT run_id FROM search_words WHERE words @@ %s::tsquery) "
+            f"WITH found AS MATERIALIZED (SELECT run_id FROM search_words WHERE words @@ %s::tsquery{only}) "
             "SELECT run_id FROM found"
         )
         query = " & ".join(f"'{word}'{':*' if is_prefix else ''}" for word, is_prefix in terms)

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 import orjson
@@ -16,11 +16,12 @@ _TEXT_FIELDS = ("name", "text", "error")
 _JSON_FIELDS = ("arguments_json", "result_json", "extras_json")
 
 
-def search_runs(runs: QuerySet[Run], text: str) -> QuerySet[Run]:
+def search_runs(runs: QuerySet[Run], text: str, among: Sequence[int] = ()) -> QuerySet[Run]:
+    """`among` lists the ids of `runs`, for a caller that knows them and has few."""
     query = read_query(text)
     if not query.terms:
         return runs.none()
-    runs = runs.filter(pk__in=index.runs_with(query.terms, also=_unindexed_matches(query)))
+    runs = runs.filter(pk__in=index.runs_with(query.terms, _unindexed_matches(runs, query), among))
     for phrase in query.phrases:
         runs = runs.filter(Q(task_text__icontains=phrase) | Exists(_steps_saying(phrase).filter(run=OuterRef("pk"))))
     return runs
@@ -63,5 +64,7 @@ def _newest_unindexed() -> list[Run]:
     return [run for run, steps in zip(runs, totals, strict=True) if steps <= UNINDEXED_STEPS]
 
 
-def _unindexed_matches(query: Query) -> list[int]:
-    return [run_id for run_id, words in words_by_run(_newest_unindexed()).items() if query.matches(words)]
+def _unindexed_matches(runs: QuerySet[Run], query: Query) -> list[int]:
+    waiting = {run.pk: run for run in _newest_unindexed()}
+    wanted = [waiting[pk] for pk in runs.filter(pk__in=waiting).values_list("pk", flat=True)]
+    return [run_id for run_id, words in words_by_run(wanted).items() if query.matches(words)]

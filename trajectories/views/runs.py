@@ -15,10 +15,10 @@ from django.views.decorators.http import require_POST
 from accounts.access import actor_of, requires
 from foundation.errors import is_htmx
 from foundation.features import extensions
-from foundation.paging import paginate, parse_id
+from foundation.paging import parse_id
 from foundation.refusals import NotFound, Refusal
 from trajectories import selectors
-from trajectories.filters import OUTCOMES, filter_runs, read_filters
+from trajectories.filters import OUTCOMES, page_of_runs, read_filters
 from trajectories.models import Run, Screenshot, Step, Verdict
 from trajectories.services.verdicts import record_verdict
 from trajectories.templatetags.steps import parts_of, pretty
@@ -30,9 +30,8 @@ SHOWN_CHARACTERS = 500_000
 @requires("reviewer")
 def run_list(request: HttpRequest) -> HttpResponse:
     chosen = read_filters(request.GET)
-    runs = filter_runs(request.GET).defer("extras", "cited_bullets", "warnings").prefetch_related("workflow")
     context = {
-        "page": paginate(runs, cursor=request.GET.get("cursor")),
+        "page": page_of_runs(chosen, cursor=request.GET.get("cursor")),
         "chosen": chosen,
         "is_filtered": any(chosen.values()),
         "workflow": chosen["workflow"],

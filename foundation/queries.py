@@ -1,0 +1,42 @@
+"""Two reads that the ORM makes slower than they need be."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+
+_SLOT = "<the value that is looked up>"
+
+
+class Lookup:
+    """A `values_list` query by one text, compiled once. Compiling takes several times as long as a read by index."""
+
+    def __init__(self, query: Callable[[str], QuerySet[Any, Any]]) -> None:
+        self._query = query
+
+    @cached_property
+    def _compiled(self) -> tuple[str, tuple[Any, ...]]:
+        return self._query(_SLOT).query.sql_with_params()
+
+    def first(self, text: str) -> tuple[Any, ...] | None:
+        """The values are the database's own, so select only numbers and texts."""
+        sql, parameters = self._compiled
+        with connection.cursor() as cursor:
+            cursor.execute(sql, [text if each == _SLOT else each for each in parameters])
+            row: tuple[Any, ...] | None = cursor.fetchone()
+        return row
+
+
+def distinct_texts(model: type[Model], column: str) -> list[str]:
+    """In order, without the empty one. It hops along the column's index, where DISTINCT would read all of it."""
+    table, name = map(connection.ops.quote_name, (model._meta.db_table, column))
+    following = f"SELECT min({name}) FROM {table} WHERE {name} >"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH RECURSIVE hops(found) AS ({following} '' UNION ALL "
+            f"SELECT ({following} hops.found) FROM hops WHERE found IS NOT NULL) "
+            "SELECT found FROM hops WHERE found IS NOT NULL"
+        )
+        return [found for (found,) in cursor.fetchall()]
