@@ -108,7 +108,7 @@ def get_playbook(request: HttpRequest, slug: str) -> HttpResponse:
     response = HttpResponse(content_type="application/json", headers={"ETag": stamp.etag, "Cache-Control": "no-cache"})
     if (conditional := get_conditional_response(request, etag=stamp.etag, response=response)) is not response:
         return conditional or response
-    response.content = orjson.dumps(snapshot(stamp.head.pk, stamp.head).to_json() | {"trial": stamp.trial_id})
+    response.content = orjson.dumps(snapshot(stamp.head.pk, stamp.head).serialised | {"trial": stamp.trial_id})
     return response
 
 
@@ -151,7 +151,7 @@ def list_deltas(
 
 @router.get("/deltas/{int:delta_id}", auth=api_key("reviewer"), response=DeltaOut)
 def get_delta(request: HttpRequest, delta_id: int) -> dict[str, Any]:
-    return _described(selectors.get_delta(delta_id))
+    return _described(selectors.get_delta(delta_id, selectors.with_evidence(Delta.objects.all())))
 
 
 @router.post("/deltas/{int:delta_id}/approve", auth=api_key("reviewer"), response=Decided)

@@ -1,6 +1,5 @@
 """The web server, and the worker processes that it keeps alive."""
 
-import gc
 import ipaddress
 import logging
 import os
@@ -21,6 +20,7 @@ from waitress.server import create_server
 
 from filmroom.spooling import Channel
 from foundation.logs import log_uncaught
+from foundation.memory import collect_less
 from foundation.refusals import Refusal
 from jobs.broker import QUEUES
 from jobs.worker import STOP_SECONDS
@@ -65,10 +65,7 @@ def _warm_up() -> None:
     """Load every view and the price list now, and not during the first request."""
     get_resolver().check()
     PriceBook().rates("any model", timezone.now())
-    # What is loaded stays for good, and a batch of spans makes thousands of objects that die with it. Without
-    # these two lines, a fifth of ingest goes into searching both for cycles.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    collect_less()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from foundation.features import features
 from foundation.logs import log_uncaught
+from foundation.memory import collect_less
 from foundation.outages import outage_of
 from jobs import broker, runner
 from jobs.lease import RunningJob
@@ -54,6 +55,7 @@ class Shift:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: threading.Thread(target=self._stop).start())
         threading.Thread(target=self._keep_house, daemon=True).start()
+        collect_less()
         log.info("worker %s has started", self.name)
         # Celery's `Worker` is this with a banner, signal handlers and a logging set-up of its own.
         app.WorkController(

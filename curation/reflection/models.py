@@ -96,7 +96,7 @@ class Digest(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["workflow", "run"]),
-            models.Index(fields=["workflow", "task_key"]),
+            models.Index(fields=["workflow", "task_key", "run"]),
             models.Index(fields=["workflow", "reading", "signature", "run"]),
         ]
 

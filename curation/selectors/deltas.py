@@ -19,8 +19,9 @@ def deltas(workflow_id: int, status: str | None = None) -> QuerySet[Delta]:
     return found.filter(proposal__status=status) if status else found
 
 
-def get_delta(delta_id: int) -> Delta:
-    delta = Delta.objects.select_related("proposal__workflow").filter(pk=delta_id).first()
+def get_delta(delta_id: int, among: QuerySet[Delta] | None = None) -> Delta:
+    found = Delta.objects.all() if among is None else among
+    delta = found.select_related("proposal__workflow").filter(pk=delta_id).first()
     if delta is None:
         raise NotFound(f"There is no delta {delta_id}.")
     return delta

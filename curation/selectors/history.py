@@ -47,6 +47,8 @@ def past_of(workflow_id: int, bullet_id: str) -> list[tuple[Version, Change]]:
 
 def unmeasured_sizes(workflow_id: int) -> list[VersionSize]:
     """Walks back from the present to the oldest version whose size is not stored yet."""
+    if not versions(workflow_id).filter(size=None).exists():
+        return []
     now = snapshot(workflow_id)
     so_far = versions(workflow_id).filter(number__lte=now.version)
     missing = set(so_far.filter(size=None).values_list("number", flat=True))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
+import orjson
 from django.db.models import QuerySet
 
 from curation.ace.bullets import DEFAULT_SECTIONS, Bullet, section_key, tidy_content
@@ -39,6 +40,10 @@ class Snapshot:
     @cached_property
     def text_keys(self) -> list[str]:
         return [text_key(bullet.content) for bullet in self.bullets.values()]
+
+    @cached_property
+    def serialised(self) -> dict[str, orjson.Fragment]:
+        return {name: orjson.Fragment(orjson.dumps(value)) for name, value in self.to_json().items()}
 
     def to_json(self) -> dict[str, Any]:
         """What an agent gets."""

@@ -23,6 +23,7 @@ class Profile(NamedTuple):
 @dataclass(slots=True)
 class FamilyState:
     profile: Profile
+    ceiling: int
     first_position: int
     history: History
     has_program: bool = False
@@ -55,20 +56,22 @@ class Replay:
     def arrive(self, name: str, agent_cost: int | None = None) -> None:
         """Serve one arrival. `agent_cost` is what the agent cost this time, if that is known."""
         self.position += 1
-        family = self._count_arrival(name)
-        cost = family.profile.costs.agent_run if agent_cost is None else agent_cost
-        self.baseline += self.settings.routing_base + cost
+        family = self._families.get(name) or self._meet(name)
+        profile, history, settings = family.profile, family.history, self.settings
+        history.arrivals += 1
+        history.age = self.position - family.first_position
+        cost = profile.costs.agent_run if agent_cost is None else agent_cost
+        self.baseline += settings.routing_base + cost
         if self._route(name, family, cost):
             self._run_program(name, family, cost)
         else:
             self._run_agent(family, cost)
-        profile = family.profile
         if not family.has_program and self.policy.attempts(
-            profile.costs, family.history, self.settings, profile.ceiling, self.headroom
+            profile.costs, history, settings, family.ceiling, self.headroom if self.policy.has_budget else 0
         ):
             self._attempt(name, family)
-        if self.baseline:
-            self.worst_ratio = max(self.worst_ratio, self.spent / self.baseline)
+        if self.baseline and (ratio := self.spent / self.baseline) > self.worst_ratio:
+            self.worst_ratio = ratio
 
     def pass_through(self, agent_cost: int) -> None:
         """An arrival that belongs to no family only adds to both totals."""
@@ -76,17 +79,17 @@ class Replay:
         self.baseline += agent_cost
         self.spent += agent_cost
 
-    def _count_arrival(self, name: str) -> FamilyState:
-        family = self._families.get(name)
-        if family is None:
-            family = self._families[name] = FamilyState(self.profiles[name], self.position, History())
-        family.history.arrivals += 1
-        family.history.age = self.position - family.first_position
+    def _meet(self, name: str) -> FamilyState:
+        profile = self.profiles[name]
+        family = self._families[name] = FamilyState(profile, profile.ceiling, self.position, History())
         return family
 
     def _route(self, name: str, family: FamilyState, cost: int) -> bool:
         """Pay for routing, and say whether a program serves."""
         listed, settings = self._listed, self.settings
+        if not listed and not family.has_program:
+            self.spent += settings.routing_base
+            return False
         while listed and self.position > next(iter(listed.values())) + settings.idle_arrivals:
             listed.popitem(last=False)
         if family.has_program:

@@ -51,16 +51,12 @@ def replay_recorded(
     policy: Policy, runs: Sequence[RecordedRun], profiles: Mapping[str, Profile], settings: Settings
 ) -> Outcome:
     seeds = max(FEWEST_SEEDS, min(MOST_SEEDS, ARRIVALS_PER_POLICY // len(runs)))
-    savings = dict.fromkeys(curve_positions(len(runs)), 0)
     replays = [Replay(policy, profiles, settings, seed) for seed in range(seeds)]
-    for replay in replays:
-        for family, agent_cost in runs:
-            if family in profiles:
-                replay.arrive(family, agent_cost)
-            else:
-                replay.pass_through(agent_cost)
-            if replay.position in savings:
-                savings[replay.position] += replay.baseline - replay.spent
+    curves = [_play(replays[0], runs)]
+    if replays[0].attempts:
+        curves += [_play(replay, runs) for replay in replays[1:]]
+    else:  # Luck enters with the first attempt, so without one every seed gives the same.
+        replays, curves = replays[:1] * seeds, curves * seeds
     costs = [replay.spent for replay in replays]
     firsts = [replay.first_attempt for replay in replays if replay.first_attempt]
     return Outcome(
@@ -73,5 +69,18 @@ def replay_recorded(
         worst_ratio=max(replay.worst_ratio for replay in replays),
         attempts=sum(replay.attempts for replay in replays) / seeds,
         first_attempt=median_low(firsts) if firsts else None,
-        savings_curve=[total // seeds for total in savings.values()],
+        savings_curve=[sum(savings) // seeds for savings in zip(*curves, strict=True)],
     )
+
+
+def _play(replay: Replay, runs: Sequence[RecordedRun]) -> list[int]:
+    """Returns what has been saved at each of `curve_positions`."""
+    savings, profiles = [], replay.profiles
+    for position in curve_positions(len(runs)):
+        for family, agent_cost in runs[replay.position : position]:
+            if family in profiles:
+                replay.arrive(family, agent_cost)
+            else:
+                replay.pass_through(agent_cost)
+        savings.append(replay.baseline - replay.spent)
+    return savings
