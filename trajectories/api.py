@@ -9,7 +9,8 @@ from foundation.money import decimal_string
 from foundation.paging import PAGE_SIZE, Limit, paginate
 from foundation.refusals import Refusal
 from trajectories import selectors
-from trajectories.formats.native import read_run, write_run
+from trajectories.formats.native import read_run
+from trajectories.formats.native_export import write_run
 from trajectories.formats.outcomes import Outcome
 from trajectories.formats.redaction import clean_text
 from trajectories.models import Run, Verdict

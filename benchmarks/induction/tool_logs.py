@@ -17,7 +17,7 @@ from foundation.bulk import batched
 from procedures.trace.procedure import Procedure
 from procedures.trace.tools.digest import digest_of
 from trajectories.formats.files import read_path
-from trajectories.formats.native import write_run
+from trajectories.formats.native_export import write_run
 from trajectories.records import RunRecord
 
 Procedures = dict[str, Procedure]  # by goal tool; the triggers have none

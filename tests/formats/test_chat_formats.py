@@ -5,7 +5,7 @@ import pytest
 from foundation.usage import Usage
 from tests.formats import samples
 from tests.formats.reading import outline, read_clean, read_one, totals, write
-from trajectories.formats.native import write_run
+from trajectories.formats.native_export import write_run
 
 CHAT = [("message", "Where is order 7?"), ("model", ""), ("tool", "find"), ("model", "In Oslo.")]
 ANTHROPIC = [

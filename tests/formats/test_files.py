@@ -8,7 +8,7 @@ from tests.formats import samples
 from tests.formats.reading import read, read_clean, read_one, write
 from trajectories.formats import cursor, entries, limits
 from trajectories.formats.files import read_path
-from trajectories.formats.native import write_run
+from trajectories.formats.native_export import write_run
 
 RUNS = [samples.native(number) for number in (1, 2, 3)]
 LINES = [json.dumps(run, ensure_ascii=False) for run in RUNS]

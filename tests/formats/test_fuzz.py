@@ -14,7 +14,8 @@ import pytest
 from tests.formats import samples
 from trajectories.formats.atif_export import write_atif
 from trajectories.formats.files import read_path
-from trajectories.formats.native import read_run, write_run
+from trajectories.formats.native import read_run
+from trajectories.formats.native_export import write_run
 from trajectories.formats.outcomes import read_outcomes
 from trajectories.formats.redaction import clean_run
 from trajectories.records import Rejection, RunRecord

@@ -3,7 +3,8 @@ import pytest
 from foundation.usage import Usage
 from tests.formats import samples
 from tests.formats.reading import read_one
-from trajectories.formats.native import read_run, write_run
+from trajectories.formats.native import read_run
+from trajectories.formats.native_export import write_run
 from trajectories.formats.times import read_time, write_time
 from trajectories.formats.usage import read_usage
 

@@ -4,7 +4,7 @@ import orjson
 import pytest
 
 from trajectories.formats import hints
-from trajectories.formats.native import write_run
+from trajectories.formats.native_export import write_run
 from trajectories.formats.redaction import clean_run, clean_text, clean_value
 from trajectories.records import RunRecord, StepRecord
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from tests.builders import AGENT, REVIEWER, a_run, model_call, said, send, stored, tool_call
 from trajectories import selectors
-from trajectories.formats.native import read_run, write_run
+from trajectories.formats.native import read_run
+from trajectories.formats.native_export import write_run
 from trajectories.models import DailyTotals, Run, Step, Verdict
 from trajectories.rows import load_records
 from trajectories.services.store import store_runs

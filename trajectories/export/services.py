@@ -13,7 +13,7 @@ from accounts.audit import audit
 from accounts.models import Actor
 from foundation.refusals import NotFound
 from trajectories.formats.atif_export import write_atif
-from trajectories.formats.native import write_run
+from trajectories.formats.native_export import write_run
 from trajectories.formats.values import Json
 from trajectories.models import Run
 from trajectories.rows import load_records

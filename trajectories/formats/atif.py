@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from trajectories.formats.atif_steps import read_trajectory, references_in
+from trajectories.formats.describing import set_reward
 from trajectories.formats.reader import Entry, Item, Reader, guarded
 from trajectories.formats.spool import Spool
-from trajectories.formats.tau_bench import set_reward
 from trajectories.formats.values import Json, as_dict, as_name, dig, present
 from trajectories.records import RunRecord
 

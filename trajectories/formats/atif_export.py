@@ -4,7 +4,7 @@ from itertools import groupby
 
 from foundation.money import NANOS_PER_DOLLAR
 from foundation.usage import Usage, sum_known, sum_usage
-from trajectories.formats.native import write_run, write_step
+from trajectories.formats.native_export import write_run, write_step
 from trajectories.formats.times import write_time
 from trajectories.formats.values import Json, as_text, present
 from trajectories.records import RunRecord, StepRecord

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from trajectories.formats.atif_metrics import fill_totals
+from trajectories.formats.describing import describe_from_steps
 from trajectories.formats.redaction import clean_text
-from trajectories.formats.threads import describe_from_steps
 from trajectories.formats.values import Json, as_count, as_dict, as_name, dicts_in, present, warn
 from trajectories.records import RunRecord, StepRecord
 

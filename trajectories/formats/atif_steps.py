@@ -8,9 +8,9 @@ from foundation.usage import Usage
 from trajectories.formats.atif_metrics import read_metrics
 from trajectories.formats.atif_parts import Part, is_random_id, not_imported, put_together
 from trajectories.formats.chat import Transcript, calls_in, content_text, reasoning_text
+from trajectories.formats.describing import describe_from_steps
 from trajectories.formats.native import read_step
 from trajectories.formats.reader import Unreadable
-from trajectories.formats.threads import describe_from_steps
 from trajectories.formats.times import read_time
 from trajectories.formats.usage import read_cost
 from trajectories.formats.values import (

@@ -7,11 +7,11 @@ from itertools import zip_longest
 from pathlib import PurePosixPath, PureWindowsPath
 
 from trajectories.formats.chat import set_result
+from trajectories.formats.describing import describe_from_steps
 from trajectories.formats.images import image_from, read_image
 from trajectories.formats.limits import MAX_SCREENSHOT_BYTES
 from trajectories.formats.reader import Entry, Item, Reader, guarded
 from trajectories.formats.redaction import REDACTED
-from trajectories.formats.threads import describe_from_steps
 from trajectories.formats.times import read_time, write_time
 from trajectories.formats.usage import read_cost, split_usage
 from trajectories.formats.values import Json, as_bool, as_dict, as_list, as_text, dicts_in, dig, first, named, present

@@ -98,10 +98,6 @@ def extend_reply(reply: StepRecord, text: str, reasoning: str = "") -> None:
         reply.extras["reasoning"] = "\n\n".join(filter(None, (reply.extras.get("reasoning"), reasoning)))
 
 
-def first_user_text(steps: list[StepRecord]) -> str:
-    return next((step.text for step in steps if step.role == "user" and step.text and not step.thread), "")
-
-
 class Transcript:
     """Builds steps from messages in order. A tool step follows the model step that asked for it."""
 

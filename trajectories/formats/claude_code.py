@@ -7,9 +7,10 @@ from functools import partial
 
 from foundation.usage import Usage
 from trajectories.formats.chat import Transcript, calls_in, content_text, extend_reply, reasoning_text
+from trajectories.formats.describing import describe_from_steps
 from trajectories.formats.reader import Entry, Item, Reader, guarded
 from trajectories.formats.spool import Spool
-from trajectories.formats.threads import describe_from_steps, weave
+from trajectories.formats.threads import weave
 from trajectories.formats.times import read_time
 from trajectories.formats.usage import read_cost, read_usage
 from trajectories.formats.values import Json, as_dict, as_name, as_text, first, named, shown

@@ -8,10 +8,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from trajectories.formats.chat import Transcript, content_text, role_of, set_exit_code
+from trajectories.formats.describing import describe_from_steps
 from trajectories.formats.reader import Entry, Item, Reader, guarded
 from trajectories.formats.responses import ITEM_TYPES, add_item
 from trajectories.formats.spool import Spool
-from trajectories.formats.threads import describe_from_steps, root_of, weave
+from trajectories.formats.threads import root_of, weave
 from trajectories.formats.times import read_time
 from trajectories.formats.usage import read_usage
 from trajectories.formats.values import Json, as_dict, as_list, as_name, as_text, dig, named

@@ -1,15 +1,15 @@
 """Inspect AI's logs: one JSON document, or a `.eval` zip with a header and a file for each sample."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import partial
 
 from trajectories.formats.chat import content_text
+from trajectories.formats.describing import describe_from_steps, set_trial
 from trajectories.formats.inspect_events import Attachments, read_sample_steps
 from trajectories.formats.reader import Entry, Item, Reader, guarded
 from trajectories.formats.spool import Spool
-from trajectories.formats.tau_bench import set_trial
-from trajectories.formats.threads import describe_from_steps
 from trajectories.formats.values import (
     Json,
     as_bool,
@@ -59,7 +59,7 @@ class InspectReader(Reader):
             for number, sample in enumerate(samples, 1):
                 where = f"{entry.where}, sample {number}" if len(samples) > 1 else entry.where
                 yield guarded(partial(_read_run, sample, header), where)
-        elif entry.file.endswith("/sample.json") and f"{entry.file[:-12]}/skeleton.json" in self.neighbours:
+        elif self._is_chunked(entry.file):
             yield Rejection(entry.file, "This sample is stored in chunks. Convert the log to JSON with Inspect first.")
         elif log in self._headers:
             yield guarded(partial(_read_run, entry.value, self._headers[log]), entry.where)
@@ -69,6 +69,10 @@ class InspectReader(Reader):
     def finish(self) -> Iterator[Item]:
         for log, entry in self._early.drain_parts():
             yield guarded(partial(_read_run, entry.value, self._headers.get(log, {})), entry.where)
+
+    def _is_chunked(self, file: str) -> bool:
+        folder, name = posixpath.split(file)
+        return name == "sample.json" and f"{folder}/skeleton.json" in self.neighbours
 
 
 def _read_run(sample: Json, header: Json) -> RunRecord:

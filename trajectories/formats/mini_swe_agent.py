@@ -3,9 +3,10 @@
 import re
 
 from foundation.usage import sum_known
+from pricing.rates.gaps import ROUNDING_NANOS
 from trajectories.formats.chat import Call, Transcript, calls_in, content_text, role_of, set_exit_code
+from trajectories.formats.describing import describe_from_steps
 from trajectories.formats.responses import add_item
-from trajectories.formats.threads import describe_from_steps
 from trajectories.formats.times import read_time
 from trajectories.formats.usage import read_cost, read_usage
 from trajectories.formats.values import Json, as_count, as_dict, as_name, as_text, dicts_in, dig, first, named, present
@@ -14,7 +15,6 @@ from trajectories.records import RunRecord, StepRecord
 FORMAT = "mini-swe-agent"
 _FENCED_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n((?:[^\n]++|\n(?!```))*+)\n```")
 _RETURN_CODE = re.compile(r"\s*<returncode>(-?\d{1,9})</returncode>\s*(?:<output>\n?)?")
-_ROUNDING_NANOS = 1000
 
 
 def is_trajectory(value: Json) -> bool:
@@ -48,7 +48,7 @@ def set_model_stats(record: RunRecord, stats: Json) -> None:
         record.model_calls = calls
     cost = read_cost(first(stats, "instance_cost", "total_cost"), record.warnings, field="model_stats.instance_cost")
     on_steps = sum_known(step.reported_cost_nanos for step in record.steps)
-    if cost is not None and (on_steps is None or cost > on_steps + _ROUNDING_NANOS):
+    if cost is not None and (on_steps is None or cost > on_steps + ROUNDING_NANOS):
         record.reported_cost_nanos = cost
 
 

@@ -1,17 +1,16 @@
-"""Filmroom's own format. What `write_run` gives, `read_run` reads back as the same run."""
+"""Reads Filmroom's own format."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
-from typing import Any, cast, get_args
+from typing import TypeVar, cast, get_args
 
-from foundation.money import decimal_string
 from foundation.usage import Usage
 from trajectories.formats import limits
 from trajectories.formats.chat import role_of
-from trajectories.formats.images import read_image, to_base64
+from trajectories.formats.images import read_image
 from trajectories.formats.reader import Entry, Item, Reader, Unreadable, guarded, too_many_steps
-from trajectories.formats.times import read_time, write_time
+from trajectories.formats.times import read_time
 from trajectories.formats.usage import checked_counts, read_cost, read_usage
 from trajectories.formats.values import (
     Json,
@@ -24,20 +23,22 @@ from trajectories.formats.values import (
     as_text,
     dig,
     parse_embedded,
-    present,
     shown,
     warn,
 )
 from trajectories.records import Actor, RunRecord, StepKind, StepRecord
 
+T = TypeVar("T")
+
 KINDS, ACTORS = get_args(StepKind), get_args(Actor)
 _SHARED_KEYS = {"model", "usage", "cost_usd", "started_at", "ended_at"}
-_STEP_KEYS = _SHARED_KEYS | {"kind", "actor", "role", "text", "name", "arguments", "result", "error", "thread"}
-_STEP_KEYS |= {"screenshot"}
+STEP_KEYS = _SHARED_KEYS | {"kind", "actor", "role", "text", "name", "arguments", "result", "error", "thread"}
+STEP_KEYS |= {"screenshot"}
 _GROUP_KEYS = {"task": {"id", "text"}, "outcome": {"claimed", "verified", "score"}, "playbook": {"version", "cited"}}
-_RUN_KEYS = _SHARED_KEYS | {"id", "workflow", "steps", "model_calls", "versions", "conditions", "simulated"}
-_RUN_KEYS |= {"read_from", *_GROUP_KEYS}
+RUN_KEYS = _SHARED_KEYS | {"id", "workflow", "steps", "model_calls", "versions", "conditions", "simulated"}
+RUN_KEYS |= {"read_from", *_GROUP_KEYS}
 _BUCKETS = frozenset(Usage._fields)
+_AN_IMAGE = f"a PNG, JPEG, GIF or WebP of at most {limits.MAX_SCREENSHOT_BYTES // limits.MEGABYTE} MB in base64"
 
 
 class NativeReader(Reader):
@@ -69,58 +70,6 @@ def read_run(value: object, where: str) -> Item:
     return guarded(partial(_read_run, value), where)
 
 
-def write_run(record: RunRecord) -> Json:
-    origin = present(
-        format=None if record.format == NativeReader.format else record.format,
-        id_is_unique=record.id_is_unique or None,
-        warnings=record.warnings,
-    )
-    groups = {
-        "task": present(id=record.task_id, text=record.task_text),
-        "outcome": present(claimed=record.claimed, verified=record.verified, score=record.score),
-        "playbook": present(version=record.playbook_version, cited=record.cited_bullets),
-    }
-    run = present(
-        id=record.external_id,
-        workflow=record.workflow,
-        **{name: {**as_dict(record.extras.get(name)), **group} for name, group in groups.items()},
-        **_write_shared(record),
-        model_calls=record.model_calls,
-        versions=record.versions,
-        conditions=record.conditions,
-        simulated=record.simulated or None,
-        read_from=origin,
-    )
-    return {**run, **_other_keys(record.extras, _RUN_KEYS), "steps": [write_step(step) for step in record.steps]}
-
-
-def write_step(step: StepRecord) -> Json:
-    image = step.screenshot
-    written = present(
-        kind=step.kind,
-        actor=None if step.actor == _usual_actor(step.role) else step.actor,
-        role=step.role,
-        name=step.name,
-        text=step.text,
-        thread=step.thread,
-        screenshot=image and {"media_type": image.media_type, "base64": to_base64(image)},
-        **_write_shared(step),
-    )
-    payloads = {"arguments": step.arguments, "result": step.result, "error": step.error}  # empty is not absent
-    written.update({key: value for key, value in payloads.items() if value is not None})
-    return {**written, **_other_keys(step.extras, _STEP_KEYS)}
-
-
-def _write_shared(part: RunRecord | StepRecord) -> Json:
-    return {
-        "model": part.model,
-        "started_at": write_time(part.started_at),
-        "ended_at": write_time(part.ended_at),
-        "usage": part.usage and present(**part.usage._asdict()),
-        "cost_usd": decimal_string(part.reported_cost_nanos),
-    }
-
-
 def _read_run(run: object) -> RunRecord:
     if not isinstance(run, dict):
         raise Unreadable(f"A run must be a JSON object, but this is {shown(run)}.")
@@ -144,7 +93,7 @@ def _read_run(run: object) -> RunRecord:
         simulated=bool(fields.flag("simulated")),
         format=as_name(origin.get("format"))[:30] or NativeReader.format,
         warnings=warnings,
-        extras=_other_keys(run, _RUN_KEYS),
+        extras=other_keys(run, RUN_KEYS),
     )
     fields.fill_shared(record)
     _read_groups(fields, record)
@@ -164,7 +113,7 @@ def _read_groups(fields: "_Fields", record: RunRecord) -> None:
     cited = playbook.read("cited", lambda value: value if isinstance(value, list) else None, "a list")
     record.cited_bullets = [name for name in map(as_name, cited or ()) if name]
     for name, keys in _GROUP_KEYS.items():
-        if others := _other_keys(as_dict(fields.values.get(name)), keys):
+        if others := other_keys(as_dict(fields.values.get(name)), keys):
             record.extras[name] = others
 
 
@@ -175,7 +124,7 @@ def read_step(step: object, path: str, warnings: list[str]) -> StepRecord:
     if kind not in KINDS:
         found = shown(step["kind"]) if "kind" in step else "missing"
         raise Unreadable(f"{path}.kind is {found}. It must be one of: {', '.join(KINDS)}.")
-    actor = step.get("actor") or _usual_actor(role)
+    actor = step.get("actor") or usual_actor(role)
     if actor not in ACTORS:
         raise Unreadable(f"{path}.actor is {shown(actor)}. It must be one of: {', '.join(ACTORS)}.")
     fields = _Fields(step, f"{path}.", warnings)
@@ -190,20 +139,17 @@ def read_step(step: object, path: str, warnings: list[str]) -> StepRecord:
         error="The step failed." if error is True else as_text(error) if error else None,
         thread=fields.name("thread"),
         screenshot=fields.read("screenshot", lambda value: read_image(dig(value, "base64") or value), _AN_IMAGE),
-        extras=_other_keys(step, _STEP_KEYS),
+        extras=other_keys(step, STEP_KEYS),
     )
     fields.fill_shared(record)
     return record
 
 
-_AN_IMAGE = f"a PNG, JPEG, GIF or WebP of at most {limits.MAX_SCREENSHOT_BYTES // limits.MEGABYTE} MB in base64"
-
-
-def _usual_actor(role: str) -> Actor:
+def usual_actor(role: str) -> Actor:
     return "user" if role == "user" else "agent"
 
 
-def _other_keys(value: Json, known: set[str]) -> Json:
+def other_keys(value: Json, known: set[str]) -> Json:
     return {key: item for key, item in value.items() if key not in known}
 
 
@@ -213,7 +159,7 @@ class _Fields:
     def __init__(self, values: Json, prefix: str, warnings: list[str]) -> None:
         self.values, self.prefix, self.warnings = values, prefix, warnings
 
-    def read(self, key: str, convert: Any, expected: str) -> Any:
+    def read(self, key: str, convert: Callable[[object], T | None], expected: str) -> T | None:
         value = self.values.get(key)
         if value is None or value == "":
             return None
@@ -226,13 +172,13 @@ class _Fields:
         return self.read(key, lambda value: as_name(value) or None, "a string") or ""
 
     def count(self, key: str) -> int | None:
-        return cast(int | None, self.read(key, as_count, "a whole number"))
+        return self.read(key, as_count, "a whole number")
 
     def flag(self, key: str) -> bool | None:
-        return cast(bool | None, self.read(key, as_bool, "true or false"))
+        return self.read(key, as_bool, "true or false")
 
     def time(self, key: str) -> datetime | None:
-        return cast(datetime | None, self.read(key, read_time, "a time such as 2026-12-01T09:00:00Z"))
+        return self.read(key, read_time, "a time such as 2026-12-01T09:00:00Z")
 
     def group(self, key: str) -> "_Fields":
         values = self.read(key, lambda value: value if isinstance(value, dict) else None, "an object")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from trajectories.formats.chat import Transcript, first_user_text
+from trajectories.formats.chat import Transcript
+from trajectories.formats.describing import first_user_text
 from trajectories.formats.limits import MAX_STEPS
 from trajectories.formats.reader import Entry, Item, Reader, Unreadable, guarded
 from trajectories.formats.responses import ITEM_TYPES, add_item

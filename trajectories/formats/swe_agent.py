@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import takewhile
 
 from trajectories.formats.chat import Call, Transcript, calls_in, role_of
+from trajectories.formats.describing import describe_from_steps
 from trajectories.formats.mini_swe_agent import set_model_stats
-from trajectories.formats.threads import describe_from_steps
 from trajectories.formats.usage import split_usage
 from trajectories.formats.values import Json, as_dict, as_name, as_text, dicts_in, dig, named, parse_embedded, present
 from trajectories.records import RunRecord

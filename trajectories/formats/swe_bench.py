@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from trajectories.formats import mini_swe_agent, swe_agent
+from trajectories.formats.describing import set_trial
 from trajectories.formats.reader import Entry, Item, Reader, guarded
 from trajectories.formats.spool import Spool
 from trajectories.formats.swe_bench_report import is_report, report_verdicts
-from trajectories.formats.tau_bench import set_trial
 from trajectories.formats.values import Json, as_dict, warn
 from trajectories.records import Rejection, RunRecord
 

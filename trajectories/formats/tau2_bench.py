@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from foundation.usage import Usage
-from trajectories.formats.chat import Transcript, first_user_text, role_of
+from trajectories.formats.chat import Transcript, role_of
+from trajectories.formats.describing import first_user_text, set_reward, set_trial
 from trajectories.formats.reader import Entry, Item, Reader, Unreadable, guarded
 from trajectories.formats.spool import Spool
-from trajectories.formats.tau_bench import set_reward, set_trial
 from trajectories.formats.times import read_time
 from trajectories.formats.usage import read_cost, read_usage
 from trajectories.formats.values import Json, as_dict, as_list, as_name, as_text, dicts_in, dig, named, present, shown

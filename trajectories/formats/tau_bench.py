@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from trajectories.formats.chat import Transcript, first_user_text
+from trajectories.formats.chat import Transcript
+from trajectories.formats.describing import first_user_text, set_reward, set_trial
 from trajectories.formats.reader import Entry, Item, Reader, Unreadable, guarded
-from trajectories.formats.values import Json, as_name, as_number, as_text, dicts_in, dig, named, present, shown
+from trajectories.formats.values import Json, as_text, dicts_in, dig, named, present, shown
 from trajectories.records import RunRecord
 
 
@@ -17,20 +18,6 @@ class TauBenchReader(Reader):
 
     def read(self, entry: Entry) -> Iterator[Item]:
         yield guarded(partial(_read_run, entry.value), entry.where)
-
-
-def set_trial(record: RunRecord, task_id: object, trial: object) -> None:
-    """Name a run after its task and trial, unless it has an id of its own."""
-    record.task_id = as_name(task_id)
-    record.extras.update(present(trial_number=trial if type(trial) is int else as_name(trial)))
-    if record.task_id and not record.external_id:
-        record.external_id = f"{record.task_id}/{as_name(trial) or 0}"
-
-
-def set_reward(record: RunRecord, reward: object) -> None:
-    """Both generations of the benchmark count only a full reward as success."""
-    record.score = float(reward) if isinstance(reward, bool) else as_number(reward)
-    record.verified = None if record.score is None else record.score >= 1 - 1e-6
 
 
 def _read_run(run: Json) -> RunRecord:

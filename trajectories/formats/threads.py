@@ -1,9 +1,10 @@
-"""Puts the steps of sub-agents into their run."""
+"""Puts the steps of sub-agents into their run, within one import and across several."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
+from trajectories.formats.describing import describe_from_steps
 from trajectories.records import RunRecord, StepRecord
 
 
@@ -28,17 +29,6 @@ def root_of(name: str, parents: Mapping[str, str]) -> str:
         seen.add(name)
         name = parents[name]
     return name
-
-
-def describe_from_steps(record: RunRecord) -> RunRecord:
-    """Fill in the task, model and times that the source gives only through its steps. The main agent's come first."""
-    steps = sorted(record.steps, key=lambda step: bool(step.thread))
-    times: list[datetime] = [time for step in steps for time in (step.started_at, step.ended_at) if time]
-    record.task_text = record.task_text or next((step.text for step in steps if step.role == "user" and step.text), "")
-    record.model = record.model or next((step.model for step in steps if step.model and step.actor == "agent"), "")
-    record.started_at = record.started_at or min(times, default=None)
-    record.ended_at = record.ended_at or max(times, default=None)
-    return record
 
 
 def join_threads(stored: RunRecord, arriving: RunRecord) -> RunRecord:

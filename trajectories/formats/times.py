@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 from trajectories.formats.values import as_number
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_YEAR_2200 = 7_258_118_400
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+YEAR_2200 = 7_258_118_400  # in seconds; a later time is taken for no time at all
 
 
 def read_time(value: object) -> datetime | None:
@@ -30,6 +30,6 @@ def write_time(moment: datetime | None) -> str | None:
 def _from_epoch(number: float) -> datetime | None:
     # The units are a thousandfold apart, so only one of them gives a date between 1973 and 2200.
     for per_second in (1, 10**3, 10**6, 10**9):
-        if 10**8 <= number / per_second < _YEAR_2200:
-            return _EPOCH + timedelta(seconds=number / per_second)
+        if 10**8 <= number / per_second < YEAR_2200:
+            return EPOCH + timedelta(seconds=number / per_second)
     return None

@@ -21,7 +21,8 @@ from trajectories.textless import without_text
 
 def with_continuations(items: Sequence[Item], workflow: str) -> list[Item]:
     """Each item that belongs to exactly one stored run becomes the whole of that run, and will replace it."""
-    joined, taken = list(items), set()
+    joined = list(items)
+    taken: set[int | None] = set()
     for place, (item, runs) in enumerate(zip(items, related_runs(items, workflow), strict=True)):
         # Two items that replaced one run would each lack the other's steps.
         free = [run for run in runs if run.pk not in taken]

@@ -14,11 +14,12 @@ from trajectories.formats.reader import SHAPE_ERRORS, Unreadable, rejection_for
 from trajectories.formats.spans.attributes import Resource, describe, read_resource
 from trajectories.formats.spans.span import Span
 from trajectories.formats.spans.utf8 import mend_request
+from trajectories.formats.times import YEAR_2200
 from trajectories.formats.values import Json
 from trajectories.records import Rejection
 
 _ERROR = trace_pb2.Status.STATUS_CODE_ERROR
-_NANOS_IN_2200 = 7_258_118_400 * 10**9
+_NANOS_IN_2200 = YEAR_2200 * 10**9
 
 
 def read_request(body: bytes, where: str) -> Iterator[Span | Rejection]:

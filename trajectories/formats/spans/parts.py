@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
 
-from trajectories.formats.threads import describe_from_steps
+from trajectories.formats.describing import describe_from_steps
 from trajectories.records import RunRecord
 
 TRACE_FORMATS = ("otel-genai", "openinference", "langfuse", "langsmith")

@@ -32,7 +32,9 @@ def set_tool_payloads(span: Span, given: object, returned: object) -> None:
 
 
 def marks_in(attributes: Json) -> Json | None:
-    return {key[9:]: value for key, value in attributes.items() if key.startswith("filmroom.")} or None
+    return {
+        key.removeprefix("filmroom."): value for key, value in attributes.items() if key.startswith("filmroom.")
+    } or None
 
 
 def _arguments(given: Any) -> Any:

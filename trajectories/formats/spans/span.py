@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from foundation.usage import Usage
-from trajectories.formats.times import read_time
+from trajectories.formats.times import EPOCH, read_time
 from trajectories.formats.values import Json
 
 Kind = Literal["model", "embedding", "tool", "agent", "other"]
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -52,8 +51,8 @@ class Span:
 
 def read_micros(value: object) -> int:
     moment = read_time(value)
-    return (moment - _EPOCH) // _MICROSECOND if moment else 0
+    return (moment - EPOCH) // _MICROSECOND if moment else 0
 
 
 def moment_of(micros: int) -> datetime | None:
-    return _EPOCH + _MICROSECOND * micros if micros else None
+    return EPOCH + _MICROSECOND * micros if micros else None
