@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from curation.ace.bullets import Bullet
+from curation.ace.contradictions import contradiction
 from curation.ace.operations import Operation, touched_ids, wording
-from curation.ace.repeats import contradiction, text_key
+from curation.ace.repeats import text_key
 from curation.ace.similarity import EMBEDDING_THRESHOLDS, NGRAM_THRESHOLDS, Vectors, nearest, ngram_vectors
 from curation.encoder import configured_model
 from curation.models import Embedding

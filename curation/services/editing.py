@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from curation.ace.bullets import section_key, tidy_content
+from curation.ace.contradictions import contradiction
 from curation.ace.merging import StaleDelta
 from curation.ace.operations import Add, Delete, Operation, Update, checked, to_json, touched_ids, wording
-from curation.ace.repeats import contradiction, delta_key, text_key
+from curation.ace.repeats import delta_key, text_key
 from curation.ace.titles import title_of
 from curation.models import Delta
 from curation.selectors.playbooks import bullets_by_id, section_names

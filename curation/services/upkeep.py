@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from curation.ace.contradictions import contradiction
 from curation.ace.merging import staleness
 from curation.ace.operations import Delete, InvalidDelta, Merge, Operation, touched_ids
-from curation.ace.repeats import contradiction
 from curation.ace.similarity import EMBEDDING_THRESHOLDS, NGRAM_THRESHOLDS, near_pairs
 from curation.encoder import configured_model, embed
 from curation.models import Delta, Embedding, VersionSize

@@ -125,13 +125,12 @@ def _writes(calls: Sequence[Call]) -> Iterator[Write]:
     # An argument that holds prose or code once is composed each time, also where it happens to be short.
     composed = {(call.tool, each.path) for call in calls for each in call.arguments if is_free_text(each.value)}
     for call in calls:
-        is_composed = [(call.tool, argument.path) in composed for argument in call.arguments]
-        if call.is_write and call.accepted and not (is_composed[:1] == [True] and not call.identifiers):
+        # Such a call, a note or a shell command, has no target by which to find it in another run.
+        is_only_text = bool(call.arguments) and (call.tool, call.arguments[0].path) in composed and not call.identifiers
+        if call.is_write and call.accepted and not is_only_text:
             given = call.raw_arguments if isinstance(call.raw_arguments, dict) else {}
-            chosen = {name: value for name, value in given.items() if (call.tool, name) not in composed}
-            yield Write(
-                call.step, call.tool, target_as_given(call), {k: _shortened(_comparable(v)) for k, v in chosen.items()}
-            )
+            chosen = {name: _shortened(_comparable(given[name])) for name in given if (call.tool, name) not in composed}
+            yield Write(call.step, call.tool, target_as_given(call), chosen)
 
 
 def _comparable(value: Any, depth: int = 0) -> str:
@@ -147,11 +146,9 @@ def _comparable(value: Any, depth: int = 0) -> str:
 
 def _shortened(text: str, limit: int = MAX_VALUE_LENGTH) -> str:
     """Long texts that differ anywhere still differ."""
-    return (
-        text
-        if len(text) <= limit
-        else f"{text[:limit]}… {sha256(text.lower().encode(errors='replace')).hexdigest()[:10]}"
-    )
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… {sha256(text.lower().encode(errors='replace')).hexdigest()[:10]}"
 
 
 def _signature(call: Call) -> str:

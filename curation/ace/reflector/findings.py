@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from curation.ace.reflector.differences import differences
 from curation.ace.reflector.digests import CallDigest, RunDigest
-from curation.ace.reflector.error_cards import describe_fix, error_key
+from curation.ace.reflector.error_cards import error_key
 from curation.ace.reflector.invented import invented_key
 from curation.ace.reflector.lacking import lacking_key
 from curation.ace.reflector.lessons import LessonKind, code, listed
 from curation.ace.reflector.repeats import LOOP_KEY, RETRY_KEY, is_futile_resend
+from curation.ace.reflector.wording import describe_fix
 
 
 class Finding(NamedTuple):

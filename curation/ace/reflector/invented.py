@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from curation.ace.reflector.error_cards import describe_fix
 from curation.ace.reflector.lessons import MIN_TASKS, Citation, Lesson, Seen, code, count_tasks, listed, samples, spread
 from curation.ace.reflector.traits import Trait
+from curation.ace.reflector.wording import describe_fix
 from foundation.wording import counted
 from trajectories.dataflow import field_name
 

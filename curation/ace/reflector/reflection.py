@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from curation.ace.reflector.differences import all_differences, difference_prompts, passing_by_task
 from curation.ace.reflector.digests import RunDigest
-from curation.ace.reflector.error_cards import error_cards, error_groups, error_lessons
+from curation.ace.reflector.error_cards import error_cards, error_groups
+from curation.ace.reflector.error_lessons import error_lessons
 from curation.ace.reflector.examined import Examined
 from curation.ace.reflector.invented import invented_lessons
 from curation.ace.reflector.lacking import lacking_lessons

@@ -1,9 +1,13 @@
-"""Causes and error messages as instructions to an agent."""
+"""Causes, fixes and error messages in words."""
 
 import re
 
 from curation.ace.reflector.causes import Condition
-from curation.ace.reflector.lessons import code
+from curation.ace.reflector.digests import Fix
+from curation.ace.reflector.lessons import (
+    code,
+    listed,
+)
 from curation.ace.reflector.messages import MASK, split_words
 from curation.ace.reflector.traits import Trait
 from trajectories.dataflow import field_name
@@ -122,3 +126,13 @@ def _form(form: str) -> str:
 def _noun(path: str) -> str:
     """What an argument names: "new item" for `new_item_ids[]`."""
     return " ".join(w for w in split_words(field_name(path)) if w not in ("id", "ids", "number", "ref")) or "record"
+
+
+def describe_fix(fix: Fix) -> str:
+    if fix.instead:
+        return f"Used {code(fix.instead)} instead"
+    changes = [f"calling {listed(fix.called_first[:3])}"] if fix.called_first else []
+    changes += [f"changing {listed(fix.changed[:3])}"] if fix.changed else []
+    if fix.as_it_was:
+        return "Accepted when sent again unchanged"
+    return f"Accepted after {' and '.join(changes) or 'other writes'}"

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from curation.ace.repeats import contradiction, text_key
+from curation.ace.contradictions import contradiction
+from curation.ace.repeats import text_key
 from curation.ace.similarity import NGRAM_THRESHOLDS, most_similar, near_pairs, ngram_vectors, unit_length
 from curation.ace.suspicion import flags
 
