@@ -7,7 +7,7 @@ from accounts.models import Actor
 from procedures import selectors
 from procedures.services import review
 from procedures.services.versions import KIND
-from procedures.trace.changes import diff
+from procedures.trace.diffs import diff
 from reviews.kinds import ProposalKind
 from reviews.models import Proposal
 

@@ -10,8 +10,8 @@ from pydantic import Field
 from foundation.refusals import Refusal
 from foundation.wording import clipped
 from procedures.trace.changes import identity
-from procedures.trace.procedure import Condition, FactValue, Procedure, Step, Value
-from procedures.trace.pruning import prune, restore
+from procedures.trace.procedure import Condition, FactValue, Procedure, Value
+from procedures.trace.pruning import prune, restore, step_named
 from procedures.trace.wording import fact_text, record_text
 
 Part = Literal["entry", "requires", "success", "failure"]
@@ -67,21 +67,16 @@ def edited(induced: Procedure, edits: Iterable[Edit]) -> Procedure:
 def _apply(procedure: Procedure, edit: Edit) -> Procedure:
     if edit.action in ("prune", "restore"):
         return (prune if edit.action == "prune" else restore)(procedure, edit.step)
-    conditions = _step(procedure, edit.step).requires if edit.part == "requires" else getattr(procedure, edit.part)
+    holder = step_named(procedure, edit.step) if edit.part == "requires" else procedure
+    conditions = getattr(holder, edit.part)
     if edit.action == "add_condition":
-        old, new = None, _written(edit, procedure)
+        new = _written(edit, procedure)
         if any(identity(each) == identity(new) for each in conditions):
             raise Refusal("The procedure has that condition already.")
         return _replaced(procedure, edit, None, new)
     if (old := next((each for each in conditions if handle(each) == edit.condition), None)) is None:
         raise Refusal("This version has no such condition. Reload the page.")
     return _replaced(procedure, edit, old, _changed(old, edit) if edit.action == "change_condition" else None)
-
-
-def _step(procedure: Procedure, step_id: str) -> Step:
-    if (step := next((each for each in procedure.steps if each.id == step_id), None)) is None:
-        raise Refusal(f"This version has no step “{step_id}”.")
-    return step
 
 
 def _replaced(procedure: Procedure, edit: Edit, old: Condition | None, new: Condition | None) -> Procedure:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 FactValue = str | bool | int | float | None
+Replayed = Literal["none", "passed", "failed"]
 
 
 class Value(BaseModel):
@@ -120,7 +121,7 @@ class Evidence(Value):
     runs: int = 0
     tasks: int = 0
     verified: bool = False  # every source run has a passing verdict; otherwise they only ended cleanly
-    replay: Literal["none", "passed", "failed"] = "none"  # of these very steps, by the environment's own verdict
+    replay: Replayed = "none"  # of these very steps, by the environment's own verdict
     sources: tuple[SourceRun, ...] = ()  # a few, the clearest first
 
 

@@ -7,9 +7,14 @@ from foundation.refusals import Refusal
 from procedures.trace.procedure import Binding, Condition, Procedure, Step
 
 
-def prune(procedure: Procedure, step_id: str) -> Procedure:
-    if (pruned := next((step for step in procedure.steps if step.id == step_id), None)) is None:
+def step_named(procedure: Procedure, step_id: str) -> Step:
+    if (step := next((each for each in procedure.steps if each.id == step_id), None)) is None:
         raise Refusal(f"This version has no step “{step_id}”.")
+    return step
+
+
+def prune(procedure: Procedure, step_id: str) -> Procedure:
+    pruned = step_named(procedure, step_id)
     if len(procedure.steps) == 1 or (procedure.origin != "signals" and pruned is procedure.steps[-1]):
         raise Refusal(f"“{pruned.action}” is what the procedure is for. Reject or retire the procedure instead.")
     steps = [_without(step, pruned) for step in procedure.steps if step is not pruned]

@@ -8,8 +8,8 @@ from foundation.paging import paginate, parse_id
 from procedures import selectors, serving
 from procedures.models import Procedure, Version
 from procedures.source_run import MAX_ROWS, rows_of
-from procedures.trace.changes import diff
 from procedures.trace.confirming import with_confirmations
+from procedures.trace.diffs import diff
 from procedures.trace.graph import lay_out
 from procedures.trace.prompt import prompt_text
 from trajectories.dataflow.writes import is_write

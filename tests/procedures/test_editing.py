@@ -3,7 +3,7 @@ import re
 import pytest
 
 from foundation.refusals import Refusal
-from procedures.trace.changes import diff
+from procedures.trace.diffs import diff
 from procedures.trace.editing import Edit, edited, handle, with_edit
 from procedures.trace.facts.induction import induce_walkthrough
 from procedures.trace.skills import skill_files

@@ -7,8 +7,10 @@ from typing import Any
 
 from filmroom_client.pages.locators import CLICK, FILL, READ, SELECT
 from filmroom_client.programs.templates import split_template
-from procedures.programs.compiler.evidence import fresh_name, names_in, passing, source_count
+from procedures.programs.compiler.evidence import passing, source_count
 from procedures.programs.compiler.results import RUNS_NEEDED
+from procedures.programs.compiler.values import names_in
+from procedures.programs.compiler.wording import fresh_name
 from procedures.programs.gui.alignment import ITEM, Aligned, dismissal_locator
 from procedures.programs.gui.goals import group_by_wording
 from procedures.programs.gui.learning import Learned, learn

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from filmroom_client.pages.locators import Element, Snapshot, find, row_of
 from filmroom_client.programs.expressions import DATE_LAYOUTS, evaluate
 from filmroom_client.programs.templates import tidy
-from procedures.programs.compiler.evidence import is_redacted
-from procedures.programs.compiler.values import value_of
+from procedures.programs.compiler.values import is_redacted, value_of
 from procedures.programs.gui.traces import Action
 
 Names = Mapping[str, Any]

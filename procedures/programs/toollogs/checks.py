@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from filmroom_client.programs.expressions import same
-from filmroom_client.programs.paths import is_plural
+from filmroom_client.programs.paths import EACH_ITEM, is_plural, parts_of
 from procedures.programs.compiler.values import value_of
 from procedures.programs.toollogs.bindings import Case
 from procedures.programs.toollogs.examples import Made
@@ -44,8 +44,8 @@ def effect_checks(name: str, calls: Sequence[Made]) -> list[dict[str, Any]]:
 def _argument(arguments: Mapping[str, Any], path: str) -> Any:
     """The expression for a flattened argument; None where a list has several entries, each with a record."""
     node: Any = arguments
-    for part in path.replace("[]", ".[]").split("."):
-        if part == "[]":
+    for part in parts_of(path):
+        if part == EACH_ITEM:
             node = node[0] if isinstance(node, list) and len(node) == 1 else None
         else:
             node = node.get(part) if isinstance(node, dict) else None

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
 from filmroom_client.states import Fact, Move, outside_needs
 from foundation.wording import clipped
@@ -10,7 +9,7 @@ from procedures.trace.facts.episodes import Episode, Try
 from procedures.trace.facts.shortening import Plan
 from procedures.trace.facts.sight import parts
 from procedures.trace.facts.world import World, names_thing
-from procedures.trace.procedure import Condition, Evidence, Operator, Procedure, SourceRun, Step
+from procedures.trace.procedure import Condition, Evidence, Operator, Procedure, Replayed, SourceRun, Step
 from procedures.trace.wording import fact_text
 
 DISCOUNT = 0.9
@@ -20,9 +19,7 @@ MAX_NOTES = 3
 REWARD = Condition(kind="reward", text="earns a reward", status="supported")
 
 
-def describe(
-    plan: Plan, source: Episode, world: World, *, key: str, replay: Literal["none", "passed", "failed"]
-) -> Procedure:
+def describe(plan: Plan, source: Episode, world: World, *, key: str, replay: Replayed) -> Procedure:
     moves = [planned.move for planned in plan]
     ids = _unique_ids(move.action for move in moves)
     steps = tuple(_steps(plan, ids, world))

@@ -60,10 +60,8 @@ class _Turn:
 
 
 def has_facts(run: RunRecord) -> bool:
-    reports = (step.extras.get("facts") for step in run.steps)
-    return any(isinstance(report, dict | list) for report in reports) and any(
-        step.is_agents_tool_call for step in run.steps
-    )
+    reports_facts = any(isinstance(step.extras.get("facts"), dict | list) for step in run.steps)
+    return reports_facts and any(step.is_agents_tool_call for step in run.steps)
 
 
 def read_episodes(runs: Sequence[RunRecord]) -> tuple[list[Episode], Sight]:

@@ -1,7 +1,6 @@
 """One walkthrough from the episodes of one task."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from filmroom_client.states import Move
 from foundation.wording import clipped
@@ -10,15 +9,13 @@ from procedures.trace.facts.episodes import Episode, read_episodes, winners
 from procedures.trace.facts.shortening import Plan, rerouted, shorten, verbatim
 from procedures.trace.facts.world import World
 from procedures.trace.outcome import Unexplained
-from procedures.trace.procedure import Procedure
+from procedures.trace.procedure import Procedure, Replayed
 from procedures.trace.pruning import move_of
 from trajectories.records import RunRecord
 
 MAX_WINNERS = 10  # the shortest are cut down; all episodes are evidence
 MAX_ACTIONS = 1000  # pruning takes quadratic time
 REROUTED = 3
-
-Replay = Literal["none", "passed", "failed"]
 
 
 def induce_walkthrough(runs: Sequence[RunRecord], key: str) -> Procedure | Unexplained:
@@ -64,13 +61,13 @@ def with_replay(procedure: Procedure, runs: Sequence[RunRecord]) -> Procedure:
     return procedure if replay == "none" else procedure.model_copy(update={"evidence": evidence})
 
 
-def _replay(moves: Sequence[Move], episodes: Sequence[Episode]) -> Replay:
+def _replay(moves: Sequence[Move], episodes: Sequence[Episode]) -> Replayed:
     """How the latest episode went that began with these very actions."""
     outcomes = (_replay_in(episode, moves) for episode in reversed(episodes))
     return next((outcome for outcome in outcomes if outcome != "none"), "none")
 
 
-def _replay_in(episode: Episode, moves: Sequence[Move]) -> Replay:
+def _replay_in(episode: Episode, moves: Sequence[Move]) -> Replayed:
     for attempt, move in zip(episode.tries, moves, strict=False):
         if attempt.action != move.action:
             return "none"

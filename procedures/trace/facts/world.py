@@ -116,8 +116,8 @@ class World:
         precautions = {n: v for n, v in varying.items() if n not in firm and (n in cover or self._is_carried(n, v))}
         requires = dict(sorted((firm | precautions).items(), key=lambda need: need[0]))
         rewarded = all(each.reward > 0 for each in self._successes[attempt.operator])
-        step = attempt.step
-        return Move(attempt.action, step.name, step.arguments, requires, attempt.effects, precautions, False, rewarded)
+        tool, arguments = attempt.step.name, attempt.step.arguments
+        return Move(attempt.action, tool, arguments, requires, attempt.effects, precautions, rewarded=rewarded)
 
     def is_place(self, name: str) -> bool:
         return name in self.sight.always and not parts(name)[1] and bool(self.sight.local)
