@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from filmroom_client.states import Limits, Move, State, after, can_run, holds, search
+from filmroom_client.searching import search
+from filmroom_client.states import Limits, Move, State, after, can_run, holds
 
 
 class NoWay(Exception):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
-from filmroom_client.wrapping import F, name_of
+from filmroom_client.wrapping import F, by_name
 
 if TYPE_CHECKING:
     from filmroom_client.client import Filmroom
@@ -48,14 +48,14 @@ class Fault:
 
     def inject(self, run: "Run", functions: Mapping[str, F] | Iterable[F]) -> dict[str, F]:
         """Use it in place of `run.tools`: the tools are recorded, and the run is labelled with this condition."""
-        by_name = dict(functions) if isinstance(functions, Mapping) else {name_of(each): each for each in functions}
-        if unknown := set(self.tools) - by_name.keys():
-            raise ValueError(f"The fault names {', '.join(sorted(unknown))}, but the tools are {', '.join(by_name)}.")
+        tools = by_name(functions)
+        if unknown := set(self.tools) - tools.keys():
+            raise ValueError(f"The fault names {', '.join(sorted(unknown))}, but the tools are {', '.join(tools)}.")
         run.conditions.update(self.conditions)
         calls = itertools.count(1)
-        for name in self.tools or by_name:
-            by_name[name] = self._afflicted(by_name[name], lambda: next(calls) % self.every == 0)
-        return run.tools(by_name)
+        for name in self.tools or tools:
+            tools[name] = self._afflicted(tools[name], lambda: next(calls) % self.every == 0)
+        return run.tools(tools)
 
     def _afflicted(self, function: F, strikes: Callable[[], bool]) -> F:
         @functools.wraps(function)

@@ -15,7 +15,7 @@ from filmroom_client.replies import Reading
 from filmroom_client.safety import shielded
 from filmroom_client.trials import assigned_playbook
 from filmroom_client.values import error_text, plain
-from filmroom_client.wrapping import F, name_of, named_arguments, observed
+from filmroom_client.wrapping import F, by_name, name_of, named_arguments, observed
 
 if TYPE_CHECKING:
     from filmroom_client.client import Filmroom
@@ -142,8 +142,7 @@ class Run:
 
     def tools(self, functions: Mapping[str, F] | Iterable[F]) -> dict[str, F]:
         """Wrap several tools; the result maps each name to its wrapped tool."""
-        by_name = functions if isinstance(functions, Mapping) else {name_of(each): each for each in functions}
-        return {name: self.tool(function, name) for name, function in by_name.items()}
+        return {name: self.tool(function, name) for name, function in by_name(functions).items()}
 
     def forks(self, state: T, **options: Any) -> Forks[T]:
         """Advice on when to go back, starting from `state`. Options: `hard_to_undo`, a list of tool names."""

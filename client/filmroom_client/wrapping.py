@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from filmroom_client.values import plain
@@ -58,3 +58,7 @@ def named_arguments(function: Callable[..., Any], positional: tuple[Any, ...], n
 def name_of(function: object) -> str:
     inner = getattr(function, "func", function)  # functools.partial
     return str(getattr(inner, "__name__", type(inner).__name__))
+
+
+def by_name(functions: Mapping[str, F] | Iterable[F]) -> dict[str, F]:
+    return dict(functions) if isinstance(functions, Mapping) else {name_of(each): each for each in functions}

@@ -5,9 +5,8 @@ from typing import Any
 import anthropic
 
 from modelcalls.config import ModelConfig
-from modelcalls.wire.exchange import Ending, Reply, Request
+from modelcalls.wire.exchange import Ending, Reply, Request, json_object, text_in
 from modelcalls.wire.failures import connection_failure, foreign_reply, http_failure
-from modelcalls.wire.shapes import json_object
 from trajectories.formats.usage import read_usage
 
 _ENDINGS = {
@@ -48,6 +47,6 @@ def _read(body: str, config: ModelConfig) -> Reply:
     message = json_object(body)
     if not isinstance(blocks := message.get("content"), list):
         return foreign_reply(body, config)
-    text = "".join(str(block.get("text") or "") for block in blocks if isinstance(block, dict))
     ending, problem = _ENDINGS.get(str(message.get("stop_reason")), (Ending.ANSWERED, ""))
-    return Reply(ending, text, problem, body, read_usage(message.get("usage"), [], includes_cache=False), True)
+    usage = read_usage(message.get("usage"), [], includes_cache=False)
+    return Reply(ending, text_in(blocks), problem, body, usage, is_charged=True)

@@ -1,5 +1,6 @@
 """What is sent and what comes back, whoever the provider is."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -36,3 +37,18 @@ class Reply:
     usage: Usage | None = None
     is_charged: bool = False
     retry_seconds: float | None = None
+
+
+def json_object(body: str) -> dict[str, Any]:
+    try:
+        value = json.loads(body)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def text_in(content: object) -> str:
+    """Of a string, or of a list of blocks."""
+    if isinstance(content, list):
+        return "".join(str(block.get("text") or "") for block in content if isinstance(block, dict))
+    return content if isinstance(content, str) else ""

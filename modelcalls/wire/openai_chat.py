@@ -5,9 +5,8 @@ from typing import Any
 import openai
 
 from modelcalls.config import ModelConfig
-from modelcalls.wire.exchange import Ending, Reply, Request
+from modelcalls.wire.exchange import Ending, Reply, Request, json_object, text_in
 from modelcalls.wire.failures import connection_failure, foreign_reply, http_failure
-from modelcalls.wire.shapes import json_object
 from trajectories.formats.usage import read_usage
 
 
@@ -54,16 +53,10 @@ def _read(body: str, config: ModelConfig) -> Reply:
     completion = json_object(body)
     match completion:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
-            text = _text(message.get("content"))
+            text = text_in(message.get("content"))
             ending, problem = _ending(choice.get("finish_reason"), message.get("refusal"))
             return Reply(ending, text, problem, body, read_usage(completion.get("usage"), []), is_charged=True)
     return foreign_reply(body, config)
-
-
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        return "".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
-    return content if isinstance(content, str) else ""
 
 
 def _ending(finish_reason: object, refusal: object) -> tuple[Ending, str]:

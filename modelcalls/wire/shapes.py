@@ -78,11 +78,3 @@ def _objects(text: str) -> Iterator[Any]:
             position = max(error.pos, start.end())
         else:
             yield found
-
-
-def json_object(body: str) -> dict[str, Any]:
-    try:
-        value = json.loads(body)
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}

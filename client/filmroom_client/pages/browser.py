@@ -114,6 +114,7 @@ class BrowserTools:
         return self._look(None)[0]
 
     def _look(self, selector: str | None) -> tuple[dict[str, Any], list[int]]:
+        """A snapshot, and the indexes in it of the elements that the selector finds."""
         from playwright.sync_api import Error as PlaywrightError
 
         self.sites.require(self.page.url)
@@ -127,9 +128,8 @@ class BrowserTools:
             raise NotTaken(f"the page could not be read: {error.message}") from None
         if seen["count"] > MAX_ELEMENTS:
             raise NotTaken(f"the page shows {seen['count']:,} elements; choose a `root` with at most {MAX_ELEMENTS:,}")
-        return {"url": _without_query(self.page.url), "elements": seen["elements"], "rows": seen["rows"]}, seen[
-            "chosen"
-        ]
+        snapshot = {"url": _without_query(self.page.url), "elements": seen["elements"], "rows": seen["rows"]}
+        return snapshot, seen["chosen"]
 
     @contextmanager
     def _element(self, target: Target, *, enabled: bool = True, uncovered: bool = False) -> Iterator["ElementHandle"]:

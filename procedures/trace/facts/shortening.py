@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from filmroom_client.states import Move, State, after, can_run, has_room, holds, outside_needs, search
+from filmroom_client.searching import search
+from filmroom_client.states import Move, State, after, can_run, has_room, holds, outside_needs
 from procedures.trace.facts.episodes import Episode, Try
 from procedures.trace.facts.sight import parts
 from procedures.trace.facts.world import World
