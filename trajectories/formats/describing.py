@@ -2,11 +2,7 @@
 
 from datetime import datetime
 
-from trajectories.formats.values import (
-    as_name,
-    as_number,
-    present,
-)
+from trajectories.formats.values import as_name, as_number, present
 from trajectories.records import RunRecord, StepRecord
 
 

@@ -4,11 +4,7 @@ from foundation.money import decimal_string
 from trajectories.formats.images import to_base64
 from trajectories.formats.native import RUN_KEYS, STEP_KEYS, NativeReader, other_keys, usual_actor
 from trajectories.formats.times import write_time
-from trajectories.formats.values import (
-    Json,
-    as_dict,
-    present,
-)
+from trajectories.formats.values import Json, as_dict, present
 from trajectories.records import RunRecord, StepRecord
 
 

@@ -20,9 +20,6 @@ class Spool(Generic[Key, Part]):
     def __del__(self) -> None:
         self._file.close()
 
-    def __contains__(self, key: Key) -> bool:
-        return key in self._offsets
-
     def __iter__(self) -> Iterator[Key]:
         return iter(self._offsets)
 

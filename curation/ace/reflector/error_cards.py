@@ -7,12 +7,7 @@ from typing import NamedTuple
 
 from curation.ace.reflector.causes import Accepted, Cause, find_cause
 from curation.ace.reflector.digests import Fix
-from curation.ace.reflector.lessons import (
-    MIN_TASKS,
-    Seen,
-    count_runs,
-    count_tasks,
-)
+from curation.ace.reflector.lessons import MIN_TASKS, Seen, count_runs, count_tasks
 from curation.ace.reflector.messages import MASK, is_informative, is_not_found, words_of
 from trajectories.dataflow import field_name
 

@@ -4,10 +4,7 @@ import re
 
 from curation.ace.reflector.causes import Condition
 from curation.ace.reflector.digests import Fix
-from curation.ace.reflector.lessons import (
-    code,
-    listed,
-)
+from curation.ace.reflector.lessons import code, listed
 from curation.ace.reflector.messages import MASK, split_words
 from curation.ace.reflector.traits import Trait
 from trajectories.dataflow import field_name
