@@ -135,9 +135,12 @@ class Chart:
         # Left to itself, Plotly reads a name such as "2024" as a number and puts ticks between whole numbers.
         if any(isinstance(label, str) for label in self.x):
             return {"type": "category", "nticks": 0 if self.horizontal else 6}
+        axis: dict[str, Any] = {}
+        if self.x and isinstance(first := self.x[0], date) and isinstance(last := self.x[-1], date):
+            axis["tickformat"] = "%-d %b" if first.year == last.year else "%-d %b %Y"  # the day first, as on the pages
         if len(self.x) <= 8 and all(type(label) in (int, date) for label in self.x):
-            return {"tickvals": [label if isinstance(label, int) else str(label) for label in self.x]}
-        return {}
+            axis["tickvals"] = [label if isinstance(label, int) else str(label) for label in self.x]
+        return axis
 
     def _text(self, series: Series, row: int) -> str:
         text = self._format(series.values[row])

@@ -60,9 +60,13 @@ document.addEventListener("click", async (event) => {
   }
 });
 
-document.addEventListener("change", (event) => {
-  if (event.target.matches("select, [type=date], [type=checkbox]") && event.target.form?.matches("[data-auto-submit]")) {
-    event.target.form.requestSubmit();
+// A date counts as changed at the first digit of its year, so one that is typed waits for Enter.
+let typedInto = null;
+document.addEventListener("keydown", (event) => (typedInto = event.target.matches("[type=date]") ? event.target : null));
+document.addEventListener("pointerdown", () => (typedInto = null));
+document.addEventListener("change", ({ target }) => {
+  if (target !== typedInto && target.matches("select, [type=date], [type=checkbox]") && target.form?.matches("[data-auto-submit]")) {
+    target.form.requestSubmit();
   }
 });
 
@@ -106,7 +110,7 @@ function makeScrollersFocusable() {
   for (const box of document.querySelectorAll(".table")) if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
 }
 makeScrollersFocusable();
-document.addEventListener("htmx:afterSettle", makeScrollersFocusable);
+for (const change of ["htmx:afterSettle", "toggle", "resize"]) addEventListener(change, makeScrollersFocusable, true);
 
 // Bring the current item of a scrolling list into view, without moving the page.
 for (const current of document.querySelectorAll(":is(.sticky, .sidebar nav, .tabs) [aria-current]")) {

@@ -79,4 +79,5 @@ def panels(context: template.RequestContext, slot: str, subject_id: int | None =
 
 def _fragment(request: HttpRequest, path: str) -> str:
     view, arguments, named = resolve(path)
-    return mark_safe(view(request, *arguments, **named).content.decode())
+    html: str = view(request, *arguments, **named).content.decode()
+    return mark_safe(html)

@@ -38,7 +38,7 @@ def columns(workflows: Sequence[Workflow]) -> list[Column]:
     return [
         Column("Spend", "manager", 40, spend, _spend_cell(everything)._replace(url=reverse("ledger"))),
         Column("Saved", "manager", 50, saving, _saving_cell(everything)),
-        Column("Budget headroom", "manager", 60, headroom, _headroom_cell(shared)),
+        Column("Budget headroom", "manager", 60, headroom, _headroom_cell(shared, shared_note="left for compiling")),
     ]
 
 
@@ -67,12 +67,12 @@ def _saving_cell(part: Spending) -> Cell:
     return Cell(format_dollars(part.saved), "estimated", tone="good" if part.saved > 0 else "warn")
 
 
-def _headroom_cell(account: Account) -> Cell:
+def _headroom_cell(account: Account, shared_note: str = "shared") -> Cell:
     if not account.baseline_nanos:
         return Cell("–", "no priced live runs")
     headroom = account.headroom_nanos or 0
     return Cell(
-        format_dollars(headroom), "its own" if account.workflow_id else "shared", tone="bad" if headroom < 0 else ""
+        format_dollars(headroom), "its own" if account.workflow_id else shared_note, tone="bad" if headroom < 0 else ""
     )
 
 
