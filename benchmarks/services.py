@@ -136,13 +136,16 @@ class Redis(Service):
         return ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
 
     def is_answering(self) -> bool:
-        with suppress(redis.RedisError), redis.Redis.from_url(self.url()) as client:
+        with suppress(redis.RedisError), self.client() as client:
             return bool(client.ping())
         return False
 
     def url(self, number: int = 0) -> str:
         return f"redis://127.0.0.1:{self.port}/{number}"
 
+    def client(self) -> redis.Redis:
+        return redis.Redis.from_url(self.url())
+
     def flush(self) -> None:
-        with redis.Redis.from_url(self.url()) as client:
+        with self.client() as client:
             client.flushall()

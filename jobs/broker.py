@@ -43,7 +43,19 @@ def celery_app() -> "Celery":
     )
     if settings.BROKER_URL.startswith(_SQLITE):
         _prepare_sqlite(app, settings.BROKER_URL.removeprefix(_SQLITE))
+    elif settings.BROKER_URL.startswith("redis"):
+        _prepare_redis(app)
     return app
+
+
+def _prepare_redis(app: "Celery") -> None:
+    """The sweep replaces lost messages, so the transport need not."""
+    from kombu.transport.redis import Channel
+
+    # With acknowledgements kept in Redis, each that fails while Redis is down takes one of the worker's places for
+    # good, and a busy worker would never take a job again.
+    app.conf.broker_transport_options = {"ack_emulation": False}
+    Channel.do_restore = False
 
 
 def _prepare_sqlite(app: "Celery", path: str) -> None:

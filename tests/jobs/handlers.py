@@ -2,6 +2,8 @@
 
 import time
 
+from django.conf import settings
+
 from accounts.audit import audit
 from accounts.models import SYSTEM
 
@@ -16,4 +18,6 @@ def scripted(job):
 
 
 def endless(job):
-    time.sleep(3600)
+    """Unless a file named `go` appears in the data folder."""
+    while not (settings.FILMROOM_HOME / "go").exists():
+        time.sleep(0.05)

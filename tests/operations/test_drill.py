@@ -16,7 +16,7 @@ def test_nothing_is_lost_or_doubled_on_postgres_and_redis(own_postgres, own_redi
         without = ["kill_server", "kill_workers", "kill_postgres"]  # the first two are drilled on SQLite
         outcome = drill(product, own_postgres, own_redis, seed=1, rounds=1, calm_seconds=1, without=without)
     assert (outcome.faults, outcome.problems) == (6, [])
-    assert outcome.noted.statuses[0] and outcome.noted.statuses[503]
+    assert {0, 503} <= outcome.noted.statuses.keys()
 
 
 def test_nothing_is_lost_or_doubled_on_sqlite_and_the_drill_would_notice():
