@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from filmroom import occupancy
+from foundation.refusals import Refusal
 
 _ADVISORY_LOCK = 0x46494C4D  # any number that all our processes agree on
 
@@ -23,7 +24,14 @@ def migrate() -> None:
 
 def apply_migrations() -> None:
     executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    loader = executor.loader
+    applied = {name for name in loader.applied_migrations if name[0] in loader.migrated_apps}
+    if unknown := sorted(applied - set(loader.disk_migrations)):
+        raise Refusal(
+            f"A newer Filmroom has upgraded this database (migration {'.'.join(unknown[0])}). "
+            "Install that release again, or restore a backup from before the upgrade."
+        )
+    if executor.migration_plan(loader.graph.leaf_nodes()):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 

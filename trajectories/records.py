@@ -9,6 +9,7 @@ from foundation.usage import Usage
 StepKind = Literal["message", "model", "tool", "wait", "approval", "refusal", "handover", "checkpoint", "go_back"]
 # Who acted. Only the agent's steps count toward a run's calls, tokens and cost.
 Actor = Literal["agent", "user", "grader"]
+DELETION_MARK = "text_deleted"  # among the extras of an exported run whose text was deleted
 
 
 class Image(NamedTuple):

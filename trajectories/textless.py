@@ -14,11 +14,10 @@ import orjson
 from filmroom_client.programs.results import error_in
 from trajectories.formats.claude_code import FIRST_LINE
 from trajectories.formats.times import read_time, write_time
-from trajectories.records import RunRecord, StepRecord
+from trajectories.records import DELETION_MARK, RunRecord, StepRecord
 
 DELETED = "[text deleted]"
 
-_MARK = "text_deleted"
 _ROLES = ("system", "user", "assistant", "tool")
 _NUMBER = r"\d{1,18}"
 _PROGRAM_STATUS = "served|handed_over|fell_back|declined"
@@ -53,12 +52,12 @@ def without_text(record: RunRecord) -> RunRecord:
 
 def deletion_mark(at: datetime, fingerprint: str) -> dict[str, Any]:
     """For an export's extras. With no text to know the run by, an import of that export needs its fingerprint."""
-    return {_MARK: {"at": write_time(at), "fingerprint": fingerprint}}
+    return {DELETION_MARK: {"at": write_time(at), "fingerprint": fingerprint}}
 
 
 def marked_fingerprint(record: RunRecord) -> str | None:
     """None unless the record is the export of a run whose text was deleted."""
-    match record.extras.get(_MARK):
+    match record.extras.get(DELETION_MARK):
         case {"at": str(), "fingerprint": str(fingerprint)} if re.fullmatch("([0-9a-f]{32})?", fingerprint):
             return fingerprint
     return None

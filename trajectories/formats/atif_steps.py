@@ -28,7 +28,7 @@ from trajectories.formats.values import (
     shown,
     warn,
 )
-from trajectories.records import RunRecord
+from trajectories.records import DELETION_MARK, RunRecord
 
 Loader = Callable[[str], Json | None]  # gives a file that a trajectory refers to, once
 _RESULT_FOR = re.compile(r"Tool result for (\S+)")
@@ -118,6 +118,8 @@ def _restore_exported(record: RunRecord, ours: Json) -> None:
     if not ours:
         return
     record.workflow = as_name(ours.get("workflow"))
+    if DELETION_MARK in ours:
+        record.extras[DELETION_MARK] = ours[DELETION_MARK]
     record.task_id, record.task_text = as_name(dig(ours, "task", "id")), as_text(dig(ours, "task", "text"))
     outcome = as_dict(ours.get("outcome"))
     record.claimed, record.verified = as_bool(outcome.get("claimed")), as_bool(outcome.get("verified"))

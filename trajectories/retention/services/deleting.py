@@ -49,12 +49,13 @@ def delete_text(run_ids: Collection[int], *, actor: Actor, reason: str = "on req
 
 def pass_again(job: RunningJob) -> None:
     """Once the jobs that may have read the text have ended, clear whatever they stored."""
-    fresh = list(SecondPass.objects.filter(after_leases=None).values_list("pk", flat=True))
+    fresh = list(SecondPass.objects.filter(after_leases__isnull=True).values_list("pk", flat=True))
     others = Job.objects.filter(status=Job.Status.RUNNING).exclude(pk=job.row.pk)
     running = set(map(str, others.values_list("lease", flat=True)))
     for pk in fresh:
         SecondPass.objects.filter(pk=pk).update(after_leases=sorted(running))
-    due = [each for each in SecondPass.objects.exclude(after_leases=None) if running.isdisjoint(each.after_leases)]
+    waiting = SecondPass.objects.filter(after_leases__isnull=False)
+    due = [each for each in waiting.all() if running.isdisjoint(each.after_leases or ())]
     for each in due:
         with job.commit():
             lock_workflows([each.workflow_id])
@@ -63,7 +64,7 @@ def pass_again(job: RunningJob) -> None:
             if each is due[-1]:
                 publish(ALL_GONE, 0)
         let_others_write()
-    if SecondPass.objects.exclude(after_leases=None).exists():
+    if waiting.exists():
         raise Wait("Waiting for the jobs that were running when the text was deleted.", seconds=5)
 
 
