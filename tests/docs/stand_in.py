@@ -53,9 +53,9 @@ def make(*arguments):
 
 def python(option, module, *arguments):
     assert option == "-m"
-    if module == "venv":
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", *arguments], check=True)
-        return
+    if module in ("venv", "django"):
+        quick = ["--without-pip"] if module == "venv" else []
+        os.execv(sys.executable, [sys.executable, "-m", module, *quick, *arguments])
     place = ROOT.joinpath(*module.split("."))
     assert (place / "__main__.py").is_file() or place.with_suffix(".py").is_file(), f"there is no {module}"
     source = "".join(
