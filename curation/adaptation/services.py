@@ -72,10 +72,17 @@ def report_attempt(
         raise Refusal(f"draft: there is no draft {draft} yet.")
     cited, record.cited_bullets, record.playbook_version = record.cited_bullets, [], None
     record.extras["adaptation"] = {"id": adaptation.pk, "draft": draft, "cited": cited}
+    has_id, newest = (
+        bool(record.external_id),
+        adaptation.workflow.runs.order_by("pk").values_list("pk", flat=True).last(),
+    )
     receipt = store_runs([record], actor=actor, live=True, workflow=adaptation.workflow.slug)
     if receipt.rejected:
         raise Refusal(f"run: {receipt.rejected[0].why}")
     run = Run.objects.get(pk=receipt.run_ids[0] or 0)
+    if has_id and newest and run.pk <= newest:
+        # The agent gets the reflection on its attempt, which would then quote a run that it never sent.
+        raise Conflict("run: a run with this id is already stored. Give the attempt an id of its own.")
     return adaptation.attempts.create(
         key=key,
         draft=draft,

@@ -103,6 +103,14 @@ def test_run_text_is_for_reviewers_only(world, visited, role):
     assert [url for url, answer in answers.items() if PRIVATE in unescape(body_of(answer).decode()).lower()] == []
 
 
+def test_an_agent_cannot_have_the_model_reflect_on_a_run_that_it_only_names(world):
+    named = {"id": world.run.external_id, "steps": [], "outcome": {"verified": False}}
+    path = f"/api/v1/adaptations/{world.adaptation}/attempts"
+
+    assert world.call("POST", path, {"key": "b", "draft": 0, "run": named}).status_code == 409
+    assert world.call("POST", f"{path}/b/reflect").status_code == 404
+
+
 def assert_no_faults(requests):
     """Sends each request to unchanged data, and reports one example for each place where the server failed."""
     found = {}
