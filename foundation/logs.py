@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from types import FrameType
-from typing import Any
+from typing import Any, TextIO
 
 from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponseBase
@@ -58,7 +58,7 @@ def log_uncaught() -> None:
     sys.unraisablehook = lambda crash: log.warning("a clean-up has failed", exc_info=crash.exc_value)
 
 
-class SafeHandler(logging.StreamHandler):  # type: ignore[type-arg]
+class SafeHandler(logging.StreamHandler[TextIO]):
     def __init__(self, packages: Collection[str]) -> None:
         super().__init__()
         self.packages = packages

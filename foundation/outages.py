@@ -29,7 +29,9 @@ def outage_of(error: BaseException | None) -> Unavailable | None:
 def _of_sqlite(code: int) -> Unavailable | None:
     if code == sqlite3.SQLITE_FULL:
         return DiskFull()
-    if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):  # also how it reports a quota
+    if code == sqlite3.SQLITE_CANTOPEN:
+        return Unavailable(_UNREACHABLE)
+    if code == sqlite3.SQLITE_IOERR:  # also how it reports a quota
         return DiskFull("The database cannot write its files: the disk is full or failing.")
     return Unavailable(_BUSY) if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED) else None
 

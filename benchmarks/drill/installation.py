@@ -34,7 +34,7 @@ def wait_until(condition: Callable[[], object], what: str, seconds: float = PATI
     while not condition():
         if time.monotonic() - started > seconds:
             raise Stuck(f"Gave up after {seconds:.0f} s of waiting for {what}.")
-        time.sleep(0.05)
+        time.sleep(0.1)
     return time.monotonic() - started
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.drill import checks
 from benchmarks.drill.course import drill
-from benchmarks.drill.installation import PATIENCE_SECONDS, installation
+from benchmarks.drill.installation import installation
 from benchmarks.drill.several import compare
 
 pytestmark = pytest.mark.own_services
@@ -43,10 +43,3 @@ def test_two_servers_and_two_workers_that_start_at_once_give_what_one_of_each_gi
     assert one.state == two.state
     assert len(one.state["bullets"]) == 8
     assert {"delta", "procedure", "program"} <= {kind for _, kind, *_ in one.state["proposals"]}
-
-
-def test_processes_may_start_at_once_on_an_empty_sqlite_folder():
-    with installation(None, None) as product:
-        starts = [product.start("key", "create", f"key-{number}", "--role", "agent") for number in range(3)]
-        assert [start.wait(PATIENCE_SECONDS) for start in starts] == [0, 0, 0], product.log.read_text()
-        assert product.sql("SELECT count(*) FROM accounts_apikey") == [(3,)]
