@@ -63,6 +63,8 @@ def _prepare_sqlite(app: "Celery", path: str) -> None:
     from kombu.transport.sqlalchemy import Transport
 
     Transport.polling_interval = 0.1  # as a transport option it would be passed on to SQLAlchemy
+    # On a full disk Celery reconnects again and again, faster than old connections are collected.
+    app.conf.broker_transport_options = {"max_overflow": -1}
     # The transport creates its tables and queues by check and insert, which fails when two processes start at once.
     with FileLock(f"{path}.lock"), app.connection_for_write() as connection:
         with closing(sqlite3.connect(path)) as database:
