@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -37,9 +37,13 @@ def run_job(job_id: int, *, raise_errors: bool = False) -> bool:
 
 def claim(job_id: int) -> RunningJob | None:
     running = {"status": Job.Status.RUNNING, "lease": uuid.uuid4(), "lease_until": lease_end(), "waiting_for": ""}
+    # The constraint alone would have us wait for the twin's transaction while holding our row. That transaction may
+    # wait for a request, which in `publish` waits for our row: a deadlock.
+    twin = Job.objects.filter(handler=OuterRef("handler"), subject_id=OuterRef("subject_id"), status=Job.Status.RUNNING)
+    free = _due().filter(~Exists(twin), pk=job_id)
     try:
         with transaction.atomic():
-            if _due().filter(pk=job_id).update(queued_as=None, attempts=F("attempts") + 1, **running):
+            if free.update(queued_as=None, attempts=F("attempts") + 1, **running):
                 return RunningJob(Job.objects.get(pk=job_id))
     except IntegrityError:
         pass  # The same handler is at work on this subject, and sends us again when it ends.

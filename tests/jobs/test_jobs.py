@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.sessions.models import Session
-from django.db import transaction
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from accounts.models import AuditEntry
@@ -65,7 +66,10 @@ def test_a_message_delivered_twice_runs_its_job_once():
 def test_an_event_during_a_job_runs_it_again_afterwards_and_never_beside_it():
     def publish_and_try(job):
         publish("ping", 1)
-        assert not runner.run_job(Job.objects.get(status="queued").pk)
+        with CaptureQueriesContext(connection) as queries:
+            assert not runner.run_job(Job.objects.get(status="queued").pk)
+        # Running into the constraint would mean waiting for this job's transaction, which deadlocks under load.
+        assert not any("ROLLBACK" in query["sql"] for query in queries)
 
     handlers.script.append(publish_and_try)
     publish("ping", 1)
