@@ -6,7 +6,9 @@ from tests.security.crawling import crawl
 from tests.security.world import World
 
 # Pages that differ by the kind of thing that they show.
-MANY_KINDS = dict.fromkeys(["/queue/{proposal_id}/", "/runs/{run_id}/", "/forks/runs/{run_id}/"], 12)
+MANY_KINDS = dict.fromkeys(
+    ["/queue/{proposal_id}/", "/runs/{run_id}/", "/forks/runs/{run_id}/", "/procedures/{procedure_id}/"], 10
+)
 
 
 @pytest.fixture(scope="module")

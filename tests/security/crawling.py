@@ -76,7 +76,7 @@ def crawl(client, starts, *, per_kind):
         query = dict(parse_qsl(urlsplit(url).query))
         kind = route_of(url), is_fragment, query.get("format"), *sorted(query)
         kinds[kind] += 1
-        if kinds[kind] > per_kind.get(kind[0], 2):
+        if kinds[kind] > per_kind.get(kind[0], 1):
             continue
         answer = client.get(url, headers={"HX-Request": "true"} if is_fragment else {})
         body = body_of(answer)

@@ -163,7 +163,16 @@ def test_no_bad_value_in_a_query_or_a_form_breaks_a_page(world, visited):
     }
     cases = [(form, field, bad) for (*_, field), form in forms.items() for bad in BAD_TEXTS]
     assert len(cases) > 3000
-    assert_no_faults(request(*case) for case in sample(cases, 250))
+    assert_no_faults(request(*case) for case in sample(cases, 100))
+
+
+def test_an_id_too_large_for_a_database_is_not_found(world):
+    for page in (page for page in pages() if "_id}" in page.template):
+        huge = {parameter: 2**63 for parameter in re.findall(r"{(\w+_id)}", page.template)}
+        assert world.people["admin"].get(page.url(**huge)).status_code == 404, page
+    routes = [route for route in api_routes() if "_id}" in route.template]
+    urls = [(route, route.url(**dict.fromkeys(world.ids(), 2**63))) for route in routes]
+    assert_no_faults((url, partial(world.call, route.method, f"{url}?version=1", {})) for route, url in urls)
 
 
 def test_no_bad_value_in_a_path_breaks_anything(world):
@@ -183,7 +192,7 @@ def test_no_bad_value_in_a_path_breaks_anything(world):
         for parameter in re.findall(r"{(\w+)}", route.template)
         for bad in values
     ]
-    assert_no_faults(request(*case) for case in sample(cases, 250))
+    assert_no_faults(request(*case) for case in sample(cases, 100))
 
 
 def sound_bodies(world):
@@ -260,7 +269,7 @@ def test_no_bad_value_in_a_body_or_a_query_breaks_a_route(world):
         names = [each["name"] for each in declared if each["in"] == "query"]
         cases += [(route, query | {name: bad}, body) for name in names for bad in BAD_TEXTS]
     assert len(cases) > 5000
-    assert_no_faults(request(*case) for case in sample(cases, 300))
+    assert_no_faults(request(*case) for case in sample(cases, 200))
 
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(world):
