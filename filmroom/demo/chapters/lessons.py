@@ -47,7 +47,7 @@ def work_until_today(demo: Demo) -> None:
 
 
 def _clear_the_head_of_the_queue(demo: Demo) -> None:
-    """So that a visitor first meets a plain lesson, rather than a procedure or an open question."""
+    """So that a visitor first meets proposals that can be approved as they stand: a program and some lessons."""
     for workflow, tool in LAST_PROCEDURES:
         demo.approve_procedure(workflow, tool)
     if question := queue(get_workflow("deliveries"), "delta").filter(title__contains="call `notify_customer`?").first():
