@@ -1,5 +1,5 @@
 from ledger.models.budgets import Account, Alert, Budget, Reservation
-from ledger.models.entries import Basis, DailyTotal, Entry, Kind, Pot
+from ledger.models.entries import Basis, DailyTotal, Entry, Kind, Pot, Total
 from ledger.models.families import BOOKING_COUNTS, Attempt, Booking, BookingCount, Decision, Family, Served
 
 __all__ = [
@@ -19,4 +19,5 @@ __all__ = [
     "Pot",
     "Reservation",
     "Served",
+    "Total",
 ]

@@ -82,7 +82,7 @@ class Entry(Figures, AppendOnly):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["subject", "number"], name="entry_booked_once")]
-        indexes = [models.Index(fields=["workflow", "id"]), models.Index(fields=["kind", "id"])]
+        indexes = [models.Index(fields=[heading, "id"]) for heading in ("workflow", "kind", "pot")]
 
     @property
     def run_id(self) -> int | None:
@@ -95,3 +95,10 @@ class DailyTotal(Figures):
 
     class Meta:
         indexes = [models.Index(fields=["workflow", "day"])]
+
+
+class Total(Figures):
+    """Over all days."""
+
+    class Meta:
+        indexes = [models.Index(fields=["workflow", "playbook_version"])]

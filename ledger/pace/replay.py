@@ -94,15 +94,14 @@ class Replay:
             listed.popitem(last=False)
         if family.has_program:
             self._list(name)
+        routing = settings.routing_base + settings.routing_per_program * len(listed)
         if listed and self.policy.has_budget:
             program_cost = family.profile.costs.program_run if family.has_program else 0
-            if not passes_budget_test(ceiling=self._routing_cost() + cost + program_cost, headroom=self.headroom):
+            if not passes_budget_test(ceiling=routing + cost + program_cost, headroom=self.headroom):
                 listed.clear()
-        self.spent += self._routing_cost()
+                routing = settings.routing_base
+        self.spent += routing
         return name in listed
-
-    def _routing_cost(self) -> int:
-        return self.settings.routing_base + self.settings.routing_per_program * len(self._listed)
 
     def _list(self, name: str) -> None:
         self._listed[name] = self.position

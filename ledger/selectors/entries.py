@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from ledger.lines import Amounts, DayKey, Heading, Place
-from ledger.models import DailyTotal, Entry
+from ledger.models import DailyTotal, Entry, Total
 from trajectories.models import BacklogEntry, Workflow
 
 HEADING_WIDTH = len(Heading._fields)
@@ -32,3 +32,8 @@ def day_lines(totals: QuerySet[DailyTotal]) -> Iterator[tuple[int, DayKey, Amoun
     """Each total's id, key and amounts."""
     for pk, day, *figures in totals.values_list("pk", "day", *Heading._fields, *Amounts._fields):
         yield pk, (Heading(*figures[:HEADING_WIDTH]), day), Amounts(*figures[HEADING_WIDTH:])
+
+
+def total_lines(totals: QuerySet[Total]) -> Iterator[tuple[int, Heading, Amounts]]:
+    for pk, *figures in totals.values_list("pk", *Heading._fields, *Amounts._fields):
+        yield pk, Heading(*figures[:HEADING_WIDTH]), Amounts(*figures[HEADING_WIDTH:])

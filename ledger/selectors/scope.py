@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from foundation.refusals import Refusal
-from ledger.models import Basis, DailyTotal, Entry, Kind, Pot
+from ledger.models import Basis, DailyTotal, Entry, Kind, Pot, Total
 from pricing.rates.gaps import Gap
 from trajectories.models import Workflow
 from trajectories.selectors import workflow_or_all
@@ -33,6 +33,10 @@ class Scope:
 
     def totals(self) -> QuerySet[DailyTotal]:
         return DailyTotal.objects.filter(**self._filters(day__gte=self.start, day__lte=self.end))
+
+    def sums(self) -> QuerySet[DailyTotal] | QuerySet[Total]:
+        """The fewest rows that add up to it."""
+        return self.totals() if self.start or self.end else Total.objects.filter(**self._filters())
 
     def entries(self, zone: ZoneInfo) -> QuerySet[Entry]:
         since = self.start and datetime.combine(self.start, time.min, zone)

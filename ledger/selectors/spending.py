@@ -1,6 +1,6 @@
-"""What was spent, from the daily totals alone."""
+"""What was spent, from the totals alone."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple, TypeVar
@@ -11,7 +11,6 @@ from django.utils import timezone
 from foundation.features import extensions
 from ledger.lines import Amounts, Heading, totalled
 from ledger.models import Basis, Pot
-from ledger.selectors.entries import HEADING_WIDTH
 from ledger.selectors.scope import Scope
 from pricing.rates.gaps import Gap, implied_cached_share
 from pricing.selectors import price_book
@@ -104,25 +103,39 @@ class Spending:
             found.append(GapTotal(workflow_id, model, gap, amounts, share))
         return found
 
-    def playbook_cost(self, workflow_id: int) -> PlaybookCost | None:
-        """An estimate: the playbook is taken to be in every call, and to be cached as often as other input."""
-        own = self.where(lambda heading: heading.workflow_id == workflow_id and heading.pot != Pot.LEARNING)
-        served = totalled(item for item in own.by_heading.items() if item[0].playbook_version is not None)
-        if not served:
-            return None
-        sizes = {version: size for ask in extensions("playbook_tokens") for version, size in ask(workflow_id).items()}
-        known = [(sizes[h.playbook_version], amounts) for h, amounts in served.items() if sizes.get(h.playbook_version)]
-        nanos = sum(
-            amounts.input_nanos * min(size * amounts.calls, amounts.usage.input) // amounts.usage.input
-            for size, amounts in known
-            if amounts.usage.input
-        )
-        return PlaybookCost(nanos, own.total.input_nanos, sum(amounts.runs for _, amounts in known)) if known else None
-
 
 def spending(scope: Scope) -> Spending:
-    rows = scope.totals().values_list(*Heading._fields).annotate(*map(Sum, Amounts._fields))
-    return Spending(totalled((Heading(*row[:HEADING_WIDTH]), Amounts(*map(int, row[HEADING_WIDTH:]))) for row in rows))
+    """Without the playbook version, which would multiply the headings as a playbook grows."""
+    return Spending(_summed(scope, Heading._fields[:-1]))
+
+
+def playbook_costs(scope: Scope) -> dict[int, PlaybookCost]:
+    """By workflow, an estimate: the playbook is taken to be in every call, and cached as often as other input."""
+    own: dict[int, dict[Heading, Amounts]] = {}
+    for heading, amounts in _summed(scope, Heading._fields).items():
+        if heading.workflow_id and heading.pot != Pot.LEARNING:
+            own.setdefault(heading.workflow_id, {})[heading] = amounts
+    return {pk: cost for pk, by_heading in own.items() if (cost := _playbook_cost(pk, by_heading))}
+
+
+def _playbook_cost(workflow_id: int, by_heading: dict[Heading, Amounts]) -> PlaybookCost | None:
+    served = [(h.playbook_version, amounts) for h, amounts in by_heading.items() if h.playbook_version is not None]
+    if not served:
+        return None
+    sizes = {version: size for ask in extensions("playbook_tokens") for version, size in ask(workflow_id).items()}
+    known = [(sizes[version], amounts) for version, amounts in served if sizes.get(version)]
+    nanos = sum(
+        amounts.input_nanos * min(size * amounts.calls, tokens) // tokens
+        for size, amounts in known
+        if (tokens := amounts.usage.input)
+    )
+    all_input = sum(amounts.input_nanos for amounts in by_heading.values())
+    return PlaybookCost(nanos, all_input, sum(amounts.runs for _, amounts in known)) if known else None
+
+
+def _summed(scope: Scope, by: Sequence[str]) -> dict[Heading, Amounts]:
+    rows = scope.sums().values_list(*by).annotate(*map(Sum, Amounts._fields))
+    return totalled((Heading(*row[: len(by)]), Amounts(*map(int, row[len(by) :]))) for row in rows)
 
 
 def _sum(parts: Iterable[Amounts]) -> Amounts:

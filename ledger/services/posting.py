@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from foundation.bulk import batched, insert_rows
 from ledger.lines import Amounts, DayKey, Heading, Line, totalled
-from ledger.models import Budget, DailyTotal, Entry
-from ledger.selectors.entries import day_lines, entry_lines
+from ledger.models import Budget, DailyTotal, Entry, Total
+from ledger.selectors.entries import day_lines, entry_lines, total_lines
 from ledger.services.accounts import adjust, open_account
 
 ENTRY_COLUMNS = ("subject", "number", "note", "month", "occurred_at", "booked_at", *Heading._fields, *Amounts._fields)
@@ -35,6 +35,7 @@ def post(wanted: Mapping[str, Sequence[Line]], budget: Budget, *, note: str = ""
     if rows:
         insert_rows(Entry, ENTRY_COLUMNS, rows)
         _add_to_daily_totals(by_day(added, budget))
+        _add_to_totals(totalled((place.heading, amounts) for place, amounts in added))
         for key, amounts in by_account(added).items():
             adjust(open_account(key, budget), budget, spent=amounts.cost_nanos, baseline=amounts.baseline_nanos)
 
@@ -73,6 +74,15 @@ def _add_to_daily_totals(changes: Mapping[DayKey, Amounts]) -> None:
     for ids in batched(replaced, 500):
         DailyTotal.objects.filter(pk__in=ids).delete()
     _insert_daily_totals(totalled([*replaced.values(), *changes.items()]))
+
+
+def _add_to_totals(changes: Mapping[Heading, Amounts]) -> None:
+    versions = {(heading.workflow_id, heading.playbook_version) for heading in changes}
+    nearby = [Total.objects.filter(Q(workflow_id=pk, playbook_version=version)) for pk, version in versions]
+    replaced = {pk: (key, amounts) for rows in nearby for pk, key, amounts in total_lines(rows) if key in changes}
+    Total.objects.filter(pk__in=replaced).delete()
+    totals = totalled([*replaced.values(), *changes.items()])
+    insert_rows(Total, (*Heading._fields, *Amounts._fields), [(*key, *amounts) for key, amounts in totals.items()])
 
 
 def _insert_daily_totals(totals: Mapping[DayKey, Amounts]) -> None:

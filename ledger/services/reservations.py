@@ -14,7 +14,6 @@ from ledger.models.entries import LEARNING_KINDS
 from ledger.services import calls
 from ledger.services.accounts import hold, locked_ledger
 from ledger.services.alerts import warn_that_learning_is_paused
-from pricing.rates.book import PriceBook
 from pricing.selectors import price_book
 
 Status = Reservation.Status
@@ -32,10 +31,9 @@ class OverBudget(Refusal):
         self.retry_seconds = retry_seconds
 
 
-def ceiling_for(model: str, input_tokens: int, output_tokens: int, prices: PriceBook | None = None) -> int:
+def ceiling_for(model: str, input_tokens: int, output_tokens: int) -> int:
     """The most that a call of this size can cost, given that we ask for no cache writes."""
-    usage = Usage(uncached_input=input_tokens, output=output_tokens)
-    cost = (prices or price_book()).cost(model, usage, timezone.now())
+    cost = price_book().cost(model, Usage(uncached_input=input_tokens, output=output_tokens), timezone.now())
     if cost is None:
         raise Unpriced(
             f"{model} has no price, so its calls cannot be budgeted. "

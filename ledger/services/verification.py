@@ -11,9 +11,9 @@ from foundation.snapshot import snapshot
 from jobs.models import Job
 from jobs.runner import release_expired, run_job
 from ledger.lines import Amounts, DayKey, account_keys, totalled
-from ledger.models import BOOKING_COUNTS, Account, Attempt, Booking, Budget, DailyTotal, Entry, Reservation
+from ledger.models import BOOKING_COUNTS, Account, Attempt, Booking, Budget, DailyTotal, Entry, Reservation, Total
 from ledger.selectors.budgets import current_budget, limit_of
-from ledger.selectors.entries import BOOKING_HANDLER, day_lines, entry_lines, unbooked_runs
+from ledger.selectors.entries import BOOKING_HANDLER, day_lines, entry_lines, total_lines, unbooked_runs
 from ledger.services.posting import by_account, by_day
 from trajectories.models import Run
 
@@ -89,6 +89,9 @@ def _total_problems(recomputed: dict[DayKey, Amounts]) -> Iterator[str]:
     days = sorted({key[1] for key in stored.keys() | recomputed.keys() if stored.get(key) != recomputed.get(key)})
     if days:
         yield f"The ledger's daily totals differ from its entries on {_some(days)}."
+    overall = totalled((heading, amounts) for (heading, _), amounts in recomputed.items())
+    if overall != totalled((heading, amounts) for _, heading, amounts in total_lines(Total.objects.all())):
+        yield "The ledger's totals over all days differ from its entries."
 
 
 def _call_problems(cost_by_subject: Counter[str]) -> Iterator[str]:

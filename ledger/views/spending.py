@@ -17,7 +17,7 @@ from ledger.selectors.budgets import current_budget, learning_account, serving_a
 from ledger.selectors.entries import count_unbooked
 from ledger.selectors.model_chart import model_chart
 from ledger.selectors.scope import Scope, scope_from
-from ledger.selectors.spending import Spending, spending
+from ledger.selectors.spending import Spending, playbook_costs, spending
 from ledger.selectors.timeline import bound_chart, spend_chart
 from pricing.rates.gaps import EXPLANATIONS, Gap
 from trajectories.models import Workflow
@@ -82,11 +82,10 @@ def _filters(scope: Scope, budget: Budget) -> dict[str, Any]:
 
 
 def _tables(scope: Scope, spent: Spending, names: dict[int, Workflow]) -> dict[str, Any]:
-    by_workflow = []
+    by_workflow, playbooks = [], playbook_costs(scope)
     for workflow_id, part in list(spent.by(lambda heading: heading.workflow_id).items())[: 4 * MOST_ROWS]:
         workflow = names.get(workflow_id or 0)
-        playbook = part.playbook_cost(workflow.pk) if workflow else None
-        by_workflow.append((workflow, part, playbook, scope.url("ledger", workflow=workflow)))
+        by_workflow.append((workflow, part, playbooks.get(workflow_id or 0), scope.url("ledger", workflow=workflow)))
     models = spent.where(lambda heading: heading.basis != Basis.FREE).by(lambda heading: heading.model)
     gaps = [(gap, names.get(gap.workflow_id or 0)) for gap in spent.gaps()[:MOST_ROWS]]
     return {

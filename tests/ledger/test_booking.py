@@ -6,7 +6,7 @@ from accounts.models import AuditEntry
 from foundation.append_only import HistoryIsFinal
 from foundation.money import decimal_string
 from jobs.models import Job
-from ledger.models import Account, Booking, DailyTotal, Entry
+from ledger.models import Account, Booking, DailyTotal, Entry, Total
 from ledger.selectors.scope import Scope
 from ledger.selectors.spending import spending
 from ledger.services.verification import catch_up, problems
@@ -157,6 +157,7 @@ def test_entries_cannot_be_changed():
         (Account.objects.filter(key__startswith="learning"), {"held_nanos": 5}, "its reserved amount"),
         (Account.objects.filter(key__startswith="workflow"), {"baseline_nanos": 5}, "its baseline"),
         (DailyTotal.objects.filter(kind="reflect"), {"output": 5}, "daily totals"),
+        (Total.objects.filter(kind="reflect"), {"output": 5}, "over all days"),
         (Booking.objects.all(), {"cost_nanos": 5}, "cost of the runs"),
     ],
 )

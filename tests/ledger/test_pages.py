@@ -130,7 +130,7 @@ def test_the_playbooks_share_is_its_tokens_in_every_call_over_all_input(monkeypa
     monkeypatch.setattr(spending_module, "extensions", lambda point: [lambda workflow_id: {3: 250}])
     steps = [model_call(uncached_input=1000, output=999)] * 2
     [run, _] = report(a_run("a", steps=steps, playbook={"version": 3}), a_run("b", steps=steps))
-    cost = spending_module.spending(Scope()).playbook_cost(run.workflow_id)
+    cost = spending_module.playbook_costs(Scope())[run.workflow_id]
     assert (cost.nanos, cost.share, cost.runs) == (500 * 150, 0.125, 1)
 
 
