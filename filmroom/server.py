@@ -18,7 +18,7 @@ from django.urls import get_resolver
 from django.utils import timezone
 from waitress.server import create_server
 
-from filmroom.spooling import Channel
+from filmroom.keepalive import Channel
 from foundation.logs import log_uncaught
 from foundation.memory import collect_less
 from foundation.refusals import Refusal
