@@ -144,14 +144,16 @@ def _citation(workflow: Workflow, evidence: EvidenceIn) -> Cite:
 def list_deltas(
     request: HttpRequest, slug: str, status: Status | None = None, limit: Limit = PAGE_SIZE, cursor: str | None = None
 ) -> dict[str, Any]:
-    found = selectors.with_evidence(selectors.deltas(get_workflow(slug).pk, status))
+    found = selectors.deltas(get_workflow(slug).pk, status)
     page = selectors.rules_first(found, cursor=cursor or "", limit=limit)
-    return {"items": [_described(delta) for delta in page.items], "next": page.next}
+    evidence = selectors.evidence_of(page.items)
+    return {"items": [_described(delta, evidence[delta.pk]) for delta in page.items], "next": page.next}
 
 
 @router.get("/deltas/{int:delta_id}", auth=api_key("reviewer"), response=DeltaOut)
 def get_delta(request: HttpRequest, delta_id: int) -> dict[str, Any]:
-    return _described(selectors.get_delta(delta_id, selectors.with_evidence(Delta.objects.all())))
+    delta = selectors.get_delta(delta_id)
+    return _described(delta, selectors.evidence_of([delta])[delta.pk])
 
 
 @router.post("/deltas/{int:delta_id}/approve", auth=api_key("reviewer"), response=Decided)
@@ -170,17 +172,8 @@ def reject(request: HttpRequest, delta_id: int, body: RejectionIn | None = None)
     return {"id": delta_id, "status": proposal.status, "detail": "It will not be proposed again."}
 
 
-def _described(delta: Delta) -> dict[str, Any]:
+def _described(delta: Delta, evidence: list[dict[str, Any]]) -> dict[str, Any]:
     proposal = delta.proposal
-    evidence = [
-        {
-            "run_id": each.run_id,
-            "run": each.run.external_id,
-            "step": None if each.step_index is None else each.step_index + 1,
-            "note": each.note,
-        }
-        for each in proposal.evidence.all()
-    ]
     return (
         {name: getattr(proposal, name) for name in ("id", "status", "title", "reason", "author", "support", "flags")}
         | {name: getattr(delta, name) for name in ("origin", "needs_wording", "conflicts")}

@@ -41,7 +41,10 @@ class Episode(models.Model):
     abandoned_cost_nanos = models.BigIntegerField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["workflow", "agent_version", "unusable", "occurred_at"])]
+        indexes = [
+            models.Index(fields=["workflow", "agent_version", "unusable", "occurred_at"]),
+            models.Index(fields=["unusable", "workflow", "takes_advice", "run"]),
+        ]
 
 
 class Fitted(models.Model):

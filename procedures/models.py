@@ -94,4 +94,4 @@ class Sample(models.Model):
     digest = models.TextField(default="")  # of a tool log, as JSON
 
     class Meta:
-        indexes = [models.Index(fields=["group", "is_good", "run"])]
+        indexes = [models.Index(fields=["group", "is_good", "is_verified", "run"])]

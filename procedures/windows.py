@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from foundation.bulk import batched
 from procedures.models import Group, Sample
 from procedures.trace.standing import as_it_stands
 from procedures.trace.tools.digest import DIGESTS, Digest
 from trajectories.dataflow.writes import Marks, is_write
-from trajectories.models import Run, Tool
+from trajectories.models import Run, RunTool, Tool
 from trajectories.records import RunRecord
 from trajectories.rows import load_records
 
@@ -19,21 +19,27 @@ PER_TASK = 10
 ON_PAGES = 30
 
 # Apart, so that a stream of unjudged or failed runs cannot push out the passing ones.
-_STANDINGS = (Q(is_good=True, is_verified=True), Q(is_good=True, is_verified=False), Q(is_good=False))
+# With `in`, since SQLite uses no index for a bare true or false.
+_STANDINGS = [Q(is_good__in=[a], is_verified__in=[b]) for a, b in ((True, True), (True, False), (False, False))]
+
+
+def _newest(rows: QuerySet[Sample] | QuerySet[RunTool], count: int) -> list[int]:
+    return list(rows.order_by("-run_id").values_list("run_id", flat=True)[:count])
 
 
 def _latest(samples: QuerySet[Sample], count: int) -> set[int]:
-    newest_first = samples.order_by("-run_id").values_list("run_id", flat=True)
-    return {run_id for standing in _STANDINGS for run_id in newest_first.filter(standing)[:count]}
+    return {run_id for standing in _STANDINGS for run_id in _newest(samples.filter(standing), count)}
 
 
 def tool_logs(group: Group, marks: Marks) -> list[Digest]:
     """The latest runs of each tool that writes, so that a rare one is not crowded out."""
-    ids = _latest(group.samples.all(), PER_TOOL)
-    if len(ids) >= PER_TOOL:
-        tools = Tool.objects.filter(workflow_id=group.workflow_id).order_by("pk")
-        for tool in [tool for tool in tools if is_write(tool.name, marks)][:MAX_TOOLS]:
-            ids |= _latest(group.samples.filter(run__tool_uses__tool=tool), PER_TOOL)
+    tools = Tool.objects.filter(workflow_id=group.workflow_id).order_by("pk")
+    writing = [tool for tool in tools if is_write(tool.name, marks)][:MAX_TOOLS]
+    ids: set[int] = set()
+    for samples in map(group.samples.filter, _STANDINGS):
+        ids.update(latest := _newest(samples, PER_TOOL))
+        for tool in writing if len(latest) == PER_TOOL else ():
+            ids.update(_newest(tool.uses.filter(Exists(samples.filter(run=OuterRef("run")))), PER_TOOL))
     stored = (Sample.objects.filter(pk__in=batch).order_by("pk") for batch in batched(sorted(ids), 500))
     return [DIGESTS.validate_json(text) for rows in stored for text in rows.values_list("digest", flat=True)]
 

@@ -72,17 +72,18 @@ def pending_by_workflow() -> dict[int, int]:
 
 def exhibits(proposal: Proposal, *, start: int, count: int) -> tuple[list[Exhibit], int]:
     """Some of the runs that a proposal cites, with their cited steps, and how many runs there are in all."""
+    cited_runs = list(dict.fromkeys(proposal.evidence.order_by("pk").values_list("run_id", flat=True)))
+    shown = cited_runs[start : start + count]
     by_run: dict[int, list[Evidence]] = defaultdict(list)
-    for evidence in proposal.evidence.order_by("pk"):
+    for evidence in proposal.evidence.filter(run__in=shown):
         by_run[evidence.run_id].append(evidence)
-    shown = list(by_run)[start : start + count]
     runs = Run.objects.in_bulk(shown)
     steps = steps_at((e.run_id, e.step_index) for pk in shown for e in by_run[pk] if e.step_index is not None)
     found = []
     for pk in shown:
         cited = sorted((-1 if e.step_index is None else e.step_index, e.pk, e) for e in by_run[pk])
         found.append(Exhibit(runs[pk], [(evidence, steps.get((pk, index))) for index, _, evidence in cited]))
-    return found, len(by_run)
+    return found, len(cited_runs)
 
 
 def step_citations(run: Run) -> list[StepCitation]:

@@ -1,8 +1,5 @@
-from functools import cached_property
-
 from django.db import models
 
-from scorecards.measures.traits import Traits
 from trajectories.models import Tool, Workflow
 
 
@@ -15,10 +12,6 @@ class Cohort(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workflow", "digest"], name="cohort_formed_once")]
-
-    @cached_property
-    def traits(self) -> Traits:
-        return Traits(**self.values | {"consequences": tuple(self.values["consequences"])})
 
 
 class Sheet(models.Model):

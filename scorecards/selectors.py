@@ -118,7 +118,8 @@ def runs_behind(scope: Scope, key: str, *, hits_only: bool, cursor: str | None =
 def stored_rows(workflow: Workflow) -> tuple[Rows, dict[int, Traits]]:
     # In this order, since a cohort is never removed and is saved no later than its first row.
     rows = unpacked(Sheet.objects.filter(workflow=workflow).order_by("number").values_list("rows", flat=True))
-    return rows, {cohort.pk: cohort.traits for cohort in Cohort.objects.filter(workflow=workflow)}
+    cohorts = Cohort.objects.filter(workflow=workflow).values_list("pk", "values")
+    return rows, {pk: Traits(**values | {"consequences": tuple(values["consequences"])}) for pk, values in cohorts}
 
 
 def _like_for_like(clean: ScoredRuns, afflicted: ScoredRuns) -> Comparison | None:

@@ -10,8 +10,6 @@ from foundation.money import format_dollars
 from foundation.wording import counted
 from ledger.services.reservations import ceiling_for
 from modelcalls.config import model_config
-from pricing.rates.book import PriceBook
-from pricing.selectors import price_book
 
 REFLECTOR_INSTRUCTIONS = 800  # tokens, like the three below
 CURATOR_INPUT = 1800
@@ -38,15 +36,15 @@ def estimate(workflow_id: int) -> Estimate | None:
     config = model_config()
     if not (studies := planned_studies(workflow_id, Digest.Reading.OFFERED)):
         return None
-    room, prices = prompt_tokens("reflector"), price_book()
-    cost = sum(reflection_cost(config.name, min(_tokens_read(pile), room), prices) for pile in studies)
+    room = prompt_tokens("reflector")
+    mean_tokens = sum(min(_tokens_read(pile), room) for pile in studies) / len(studies)
+    cost = len(studies) * reflection_cost(config.name, round(mean_tokens))
     return Estimate(config.name, sum(pile.runs for pile in studies), len(studies), cost)
 
 
-def reflection_cost(model: str, tokens_read: int, prices: PriceBook | None = None) -> int:
+def reflection_cost(model: str, tokens_read: int) -> int:
     """Of one reflection and its curation, at uncached prices."""
-    read = tokens_read + REFLECTOR_INSTRUCTIONS + CURATOR_INPUT
-    return ceiling_for(model, read, REFLECTOR_REPLY + CURATOR_REPLY, prices)
+    return ceiling_for(model, tokens_read + REFLECTOR_INSTRUCTIONS + CURATOR_INPUT, REFLECTOR_REPLY + CURATOR_REPLY)
 
 
 def _tokens_read(pile: Pile) -> int:

@@ -1,8 +1,10 @@
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
-from curation.ace.operations import Add, Operation, wording
+from curation.ace.operations import Add, Operation, from_json, wording
 from curation.models import Delta
 from curation.selectors.playbooks import ids_by_text
 from foundation.paging import MAX_PAGE_SIZE, Page, paginate
@@ -19,9 +21,8 @@ def deltas(workflow_id: int, status: str | None = None) -> QuerySet[Delta]:
     return found.filter(proposal__status=status) if status else found
 
 
-def get_delta(delta_id: int, among: QuerySet[Delta] | None = None) -> Delta:
-    found = Delta.objects.all() if among is None else among
-    delta = found.select_related("proposal__workflow").filter(pk=delta_id).first()
+def get_delta(delta_id: int) -> Delta:
+    delta = Delta.objects.select_related("proposal__workflow").filter(pk=delta_id).first()
     if delta is None:
         raise NotFound(f"There is no delta {delta_id}.")
     return delta
@@ -32,12 +33,18 @@ def lessons(workflow_id: int, status: str) -> QuerySet[Delta]:
     return deltas(workflow_id, status).exclude(origin=Delta.Origin.IMPORT).filter(needs_wording=False).order_by("-pk")
 
 
-def texts_of(delta: Delta) -> list[str]:
-    return [text for operation in delta.operations if (text := wording(operation))]
+def texts_of(operations: Sequence[Operation]) -> list[str]:
+    return [text for operation in operations if (text := wording(operation))]
+
+
+def pending_texts(workflow_id: int, limit: int) -> dict[int, list[str]]:
+    """By delta, for the newest `limit` of them."""
+    waiting = lessons(workflow_id, Status.PENDING).values_list("pk", "operations_json")[:limit]
+    return {pk: texts_of(from_json(operations)) for pk, operations in waiting}
 
 
 def pending_lessons(workflow: Workflow, limit: int) -> list[str]:
-    return [text for delta in lessons(workflow.pk, Status.PENDING)[:limit] for text in texts_of(delta)][:limit]
+    return [text for texts in pending_texts(workflow.pk, limit).values() for text in texts][:limit]
 
 
 def rejected_lessons(workflow: Workflow, limit: int) -> list[tuple[str, str]]:
@@ -45,7 +52,7 @@ def rejected_lessons(workflow: Workflow, limit: int) -> list[tuple[str, str]]:
     rejected = list(lessons(workflow.pk, Status.REJECTED)[:limit])
     rejections = Decision.objects.filter(proposal__in=[each.pk for each in rejected], action=Decision.Action.REJECTED)
     reasons = dict(rejections.order_by("pk").values_list("proposal_id", "reason"))
-    return [(text, reasons[delta.pk]) for delta in rejected for text in texts_of(delta)][:limit]
+    return [(text, reasons[delta.pk]) for delta in rejected for text in texts_of(delta.operations)][:limit]
 
 
 def repeated_bullets(workflow_id: int, operations: Sequence[Operation]) -> dict[int, str]:
@@ -55,9 +62,13 @@ def repeated_bullets(workflow_id: int, operations: Sequence[Operation]) -> dict[
     return {at: existing[text] for at, text in added.items() if text in existing}
 
 
-def with_evidence(found: QuerySet[Delta]) -> QuerySet[Delta]:
-    evidence = Evidence.objects.select_related("run").only("proposal", "step_index", "note", "run__external_id")
-    return found.prefetch_related(Prefetch("proposal__evidence", evidence.order_by("pk")))
+def evidence_of(found: Sequence[Delta]) -> dict[int, list[dict[str, Any]]]:
+    """By delta, as the API gives it."""
+    rows = Evidence.objects.filter(proposal__in=[delta.pk for delta in found]).order_by("pk")
+    cited = defaultdict(list)
+    for pk, run_id, run, index, note in rows.values_list("proposal", "run", "run__external_id", "step_index", "note"):
+        cited[pk].append({"run_id": run_id, "run": run, "step": None if index is None else index + 1, "note": note})
+    return cited
 
 
 def rules_first(found: QuerySet[Delta], *, cursor: str, limit: int) -> Page[Delta]:

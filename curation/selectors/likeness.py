@@ -13,9 +13,8 @@ from curation.ace.repeats import text_key
 from curation.ace.similarity import EMBEDDING_THRESHOLDS, NGRAM_THRESHOLDS, Vectors, nearest, ngram_vectors
 from curation.encoder import configured_model
 from curation.models import Embedding
-from curation.selectors.deltas import lessons, texts_of
+from curation.selectors.deltas import pending_texts
 from curation.selectors.playbooks import among, snapshot
-from reviews.models import Proposal
 from trajectories.models import Workflow
 
 MAX_PENDING = 300
@@ -48,8 +47,8 @@ class Neighbourhood:
 
     def __init__(self, workflow_id: int) -> None:
         self.playbook = snapshot(workflow_id)
-        waiting = lessons(workflow_id, Proposal.Status.PENDING)[:MAX_PENDING]
-        self.pending = [Neighbour(text, delta_id=d.pk) for d in waiting for text in texts_of(d)[:MAX_COMPARED]]
+        waiting = pending_texts(workflow_id, MAX_PENDING).items()
+        self.pending = [Neighbour(text, delta_id=pk) for pk, texts in waiting for text in texts[:MAX_COMPARED]]
         self.members = [Neighbour(bullet.content, bullet.id) for bullet in self.playbook.bullets.values()]
         self.members += self.pending
         self.ngrams = np.concatenate([self.playbook.vectors, ngram_vectors([each.text for each in self.pending])])

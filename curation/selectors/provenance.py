@@ -30,7 +30,8 @@ def from_run(run: Run) -> Suspect:
 
 def from_key(key: ApiKey) -> Suspect:
     """What the key proposed, and what was learned from the runs that it reported."""
-    return Suspect(f"key {key.name}", Q(key=key) | Q(evidence__run__key=key))
+    learned = Evidence.objects.filter(run__key=key).values("proposal")
+    return Suspect(f"key {key.name}", Q(key=key) | Q(pk__in=learned))
 
 
 def traces_of(workflow_id: int, suspect: Suspect) -> Traces:
@@ -47,14 +48,14 @@ def sources_of(workflow_id: int, bullets: Collection[Bullet]) -> dict[str, list[
     """The proposals behind each bullet and behind all that was merged into it, oldest first."""
     owners = {each: bullet.id for bullet in bullets for each in (bullet.id, *bullet.absorbed)}
     found: dict[str, dict[int, Proposal]] = {bullet.id: {} for bullet in bullets}
-    sources = Source.objects.filter(proposal__workflow_id=workflow_id, bullet_id__in=owners)
+    # Other workflows' are dropped here: asked to, SQLite tries every bullet on every proposal of the workflow.
+    named = Source.objects.filter(bullet_id__in=owners).values_list("bullet_id", "proposal", "proposal__workflow")
+    sources = [(bullet_id, pk) for bullet_id, pk, home in named.order_by("pk") if home == workflow_id]
     light = Proposal.objects.select_related("delta").defer(
         "delta__operations_json", "delta__as_proposed", "delta__basis"
     )
-    proposals = light.in_bulk(set(sources.values_list("proposal_id", flat=True)))
-    for bullet_id, proposal_id in (
-        sources.filter(proposal__in=proposals).order_by("pk").values_list("bullet_id", "proposal")
-    ):
+    proposals = light.in_bulk({pk for _, pk in sources})
+    for bullet_id, proposal_id in sources:
         found[owners[bullet_id]][proposal_id] = proposals[proposal_id]
     return {bullet_id: list(each.values()) for bullet_id, each in found.items()}
 

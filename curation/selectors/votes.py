@@ -71,7 +71,7 @@ def long_unused(workflow_id: int, served: Collection[Bullet]) -> list[Bullet]:
     if len(run_ids) < UNUSED_AFTER_RUNS:
         return []
     oldest = Run.objects.filter(pk__in=run_ids).aggregate(version=Min("playbook_version"))["version"] or 0
-    cited = set(votes.filter(run_id__gte=run_ids[-1]).values_list("bullet_id", flat=True).distinct())
+    cited = set(Vote.objects.filter(run__in=run_ids).values_list("bullet_id", flat=True))
     return [
         bullet
         for bullet in served

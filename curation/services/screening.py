@@ -4,7 +4,6 @@ from curation.ace.operations import Add, Delete, wording
 from curation.ace.repeats import delta_key
 from curation.ace.suspicion import flags
 from curation.models import Delta
-from curation.selectors.deltas import deltas
 from curation.selectors.likeness import MAX_COMPARED, Neighbour, Neighbourhood
 from reviews.models import Proposal
 from reviews.trials.selectors import warnings_for
@@ -45,5 +44,7 @@ def _other_warnings(delta: Delta) -> list[str]:
     if (retired := sum(isinstance(operation, Delete) for operation in operations)) >= MANY_RETIREMENTS:
         found.append(f"Retires {retired:,} bullets at once.")
     keys = [delta_key([operation], delta.basis) for operation in operations[:MAX_COMPARED]]
-    rejected = deltas(delta.proposal.workflow_id, Proposal.Status.REJECTED).filter(content_key__in=keys)
-    return found + [f"Repeats proposal {pk}, which was rejected." for pk in rejected.values_list("pk", flat=True)]
+    # By text alone: given the workflow, SQLite goes through all its proposals.
+    alike = Delta.objects.filter(content_key__in=keys).values_list("pk", "proposal__workflow", "proposal__status")
+    rejected = (pk for pk, *state in alike if state == [delta.proposal.workflow_id, Proposal.Status.REJECTED])
+    return found + [f"Repeats proposal {pk}, which was rejected." for pk in sorted(rejected)]

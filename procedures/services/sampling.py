@@ -45,9 +45,11 @@ def _sorted(run: Run, record: RunRecord) -> Sorted:
 
 def keep_samples(runs: Sequence[Run], found: Sequence[Sorted], workflow_id: int) -> None:
     """Replace what was kept of these runs, and mark every group that gains or loses one."""
-    earlier = Sample.objects.filter(run__in=runs, group__workflow_id=workflow_id)
-    stale = set(earlier.values_list("group_id", flat=True))
-    earlier.delete()
+    # The workflow is picked here: given it, SQLite goes through all its samples.
+    kept = Sample.objects.filter(run__in=runs).values_list("pk", "group_id", "group__workflow_id")
+    earlier = {pk: group_id for pk, group_id, home in kept if home == workflow_id}
+    stale = set(earlier.values())
+    Sample.objects.filter(pk__in=earlier).delete()
     groups = {
         (kind, key): Group.objects.get_or_create(workflow_id=workflow_id, kind=kind, key=key)[0]
         for kind, key in {each.group for each in found}

@@ -173,7 +173,8 @@ def _take_in_results(trial: Trial, still_open: list[Assignment]) -> None:
     subject, overdue = subjects()[trial.kind], timezone.now() - trial.timeout
     ids = trial.assignments.filter(value=None).values("external_id")
     reported = Run.objects.filter(workflow_id=trial.workflow_id, external_id__in=ids)
-    runs = {run.external_id: run for run in reported.order_by("pk")}
+    # Sorted here: asked for an order, SQLite walks the whole workflow to spare itself the sorting.
+    runs = {run.external_id: run for run in sorted(reported, key=lambda run: run.pk)}
     for assignment in still_open:
         run = runs.get(assignment.external_id)
         value = subject.value(trial, run) if run else None

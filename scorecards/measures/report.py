@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from foundation.intervals import Rate
@@ -45,11 +46,11 @@ class Scorecard:
     def simulated(self) -> int:
         return sum(count for traits, count in self.runs.items() if traits.simulated)
 
-    @property
+    @cached_property
     def tasks(self) -> int:
         return sum(tasks for *_, tasks in self.trials)
 
-    @property
+    @cached_property
     def curve(self) -> dict[int, Estimate]:
         return pass_hat_curve(self.trials)
 
