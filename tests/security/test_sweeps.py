@@ -168,7 +168,7 @@ def test_no_bad_value_in_a_query_or_a_form_breaks_a_page(world, visited):
 
 def test_an_id_too_large_for_a_database_is_not_found(world):
     for page in (page for page in pages() if "_id}" in page.template):
-        huge = {parameter: 2**63 for parameter in re.findall(r"{(\w+_id)}", page.template)}
+        huge = dict.fromkeys(re.findall(r"{(\w+_id)}", page.template), 2**63)
         assert world.people["admin"].get(page.url(**huge)).status_code == 404, page
     routes = [route for route in api_routes() if "_id}" in route.template]
     urls = [(route, route.url(**dict.fromkeys(world.ids(), 2**63))) for route in routes]
