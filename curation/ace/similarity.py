@@ -40,6 +40,25 @@ def ngram_vectors(texts: Sequence[str]) -> Vectors:
     return unit_length(np.sign(vectors) * np.sqrt(np.abs(vectors)))
 
 
+class LastVectors:
+    """`ngram_vectors` for one playbook version after another, which hashes only the texts that the last one lacked."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._last: tuple[dict[str, int], Vectors] = {}, np.zeros((1, DIMENSIONS), dtype=np.float32)
+
+    def of(self, texts: Sequence[str]) -> Vectors:
+        rows, earlier = self._last  # read and replaced as one, so that threads may share it
+        vectors = earlier[[rows.get(text, 0) for text in texts]]
+        new = [at for at, text in enumerate(texts) if text not in rows]
+        vectors[new] = ngram_vectors([texts[at] for at in new])
+        if texts:
+            self._last = {text: at for at, text in enumerate(texts)}, vectors
+        return vectors
+
+
 def _ngram_counts(texts: Sequence[str]) -> NDArray[np.float64]:
     padded = [f" {' '.join(_WORD.findall(text.casefold()))} " for text in texts]
     codes = np.frombuffer("".join(padded).encode("utf-32-le"), dtype=np.uint32)

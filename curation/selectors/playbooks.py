@@ -12,13 +12,14 @@ from curation.ace.bullets import DEFAULT_SECTIONS, Bullet, section_key, tidy_con
 from curation.ace.history import bullet_from_json
 from curation.ace.repeats import text_key
 from curation.ace.serving import Served, serve
-from curation.ace.similarity import Vectors, ngram_vectors
+from curation.ace.similarity import LastVectors, Vectors
 from curation.models import Head, StoredBullet
 from foundation.bulk import batched
 from foundation.refusals import NotFound
 from trajectories.models import Workflow
 
 BULLET_COLUMNS = ("bullet_id", *Bullet._fields[1:])
+_vectors = LastVectors()
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Snapshot:
 
     @cached_property
     def vectors(self) -> Vectors:
-        return ngram_vectors([bullet.content for bullet in self.bullets.values()])
+        return _vectors.of([bullet.content for bullet in self.bullets.values()])
 
     @cached_property
     def text_keys(self) -> list[str]:
@@ -81,6 +82,12 @@ def _snapshot(workflow_id: int, version: int, token_limit: int, digest: str) -> 
     if (now.version, now.digest) != (version, digest):
         raise _Overtaken
     return Snapshot(version, token_limit, bullets)
+
+
+def forget_snapshots() -> None:
+    """As in a process that has just started."""
+    _snapshot.cache_clear()
+    _vectors.forget()
 
 
 def stored_bullets(workflow_id: int) -> dict[str, Bullet]:

@@ -3,7 +3,7 @@ import pytest
 
 from curation.ace.contradictions import contradiction
 from curation.ace.repeats import text_key
-from curation.ace.similarity import NGRAM_THRESHOLDS, most_similar, near_pairs, ngram_vectors, unit_length
+from curation.ace.similarity import NGRAM_THRESHOLDS, LastVectors, most_similar, near_pairs, ngram_vectors, unit_length
 from curation.ace.suspicion import flags
 
 
@@ -99,3 +99,15 @@ def test_ordinary_lessons_are_not_flagged(text):
 
 def test_an_address_that_was_already_reviewed_is_not_flagged_again():
     assert flags("Always see https://wiki.example/a.", known=["See https://wiki.example/a"]) == []
+
+
+def test_vectors_carried_from_version_to_version_equal_fresh_ones():
+    last = LastVectors()
+    for texts in (
+        [],
+        ["Check the fare", "Ask first"],
+        [],
+        ["Ask first", "Pay in cents", "Ask first"],
+        ["Check the fare"],
+    ):
+        assert last.of(texts).tolist() == ngram_vectors(texts).tolist()
