@@ -7,9 +7,9 @@ FEATURE = Feature(
     commands={"pace": ("ledger.commands.pace", "Simulate when compiling pays.")},
     subscriptions=[
         Subscription("runs.changed", "ledger.tasks.book_runs", "Book runs in the ledger"),
-        Subscription("prices.changed", "ledger.tasks.reprice", "Reprice the past"),
+        Subscription("prices.changed", "ledger.tasks.reprice", "Reprice the past", subject="price"),
         Subscription("budget.changed", "ledger.tasks.reconsider_all", "Update compile decisions"),
-        Subscription("budget.warned", "ledger.tasks.send_warning", "Send a budget warning"),
+        Subscription("budget.warned", "ledger.tasks.send_warning", "Send a budget warning", subject="warning"),
         Subscription("ledger.due", "ledger.tasks.sweep", "Expire reservations"),
     ],
     schedule={"ledger.due": 60},

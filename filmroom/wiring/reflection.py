@@ -8,8 +8,12 @@ FEATURE = Feature(
         Subscription("tools.changed", "curation.reflection.tasks.reflect_anew", "Reflect with new tool marks"),
         Subscription("lessons.drawn", "curation.reflection.tasks.curate", "Curate lessons", "learning"),
         Subscription("studies.wanted", "curation.reflection.tasks.study", "Learn with the model", "learning"),
-        Subscription("budget.changed", "curation.reflection.tasks.wake_studies", "Resume paused learning"),
-        Subscription("prices.changed", "curation.reflection.tasks.wake_studies", "Resume paused learning"),
+        Subscription(
+            "budget.changed", "curation.reflection.tasks.wake_studies", "Resume paused learning", subject="price"
+        ),
+        Subscription(
+            "prices.changed", "curation.reflection.tasks.wake_studies", "Resume paused learning", subject="price"
+        ),
     ],
     panels=[
         Panel("queue", "reflection:queue_panel", "reviewer", 10),

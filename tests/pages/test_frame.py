@@ -4,9 +4,11 @@ import re
 
 import pytest
 
+from jobs.services import publish
 from tests.builders import a_run
 from tests.curation.helpers import adding
 from tests.security.crawling import Document
+from trajectories.services.workflows import ensure_workflow
 
 pytestmark = pytest.mark.django_db
 
@@ -69,3 +71,12 @@ def test_a_date_can_be_typed_into_a_filter_that_submits_itself(live, page):
     page.keyboard.press("Enter")
 
     page.wait_for_url("**since=2020-01-01*")
+
+
+def test_a_job_about_a_price_is_not_named_after_a_workflow(signed_in):
+    workflow = ensure_workflow("shop")
+    publish("prices.changed", workflow.pk)
+
+    subjects = {subject for _, subject in signed_in("admin").get("/settings/jobs/").context["jobs"]}
+
+    assert subjects == {f"price {workflow.pk}"}
