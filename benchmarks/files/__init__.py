@@ -1,1 +1,1 @@
-"""Importing large files, and searching what they held."""
+"""Importing large files."""
