@@ -7,7 +7,7 @@ from filmroom import spooling
 
 class _Task(WSGITask):
     def set_close_on_finish(self) -> None:
-        is_wanted = self.version == "1.1" and self.request.headers.get("CONNECTION", "").lower() != "close"
+        is_wanted = self.version == "1.1" and self.get_environment().get("HTTP_CONNECTION", "").lower() != "close"
         if self.has_body or not is_wanted:
             super().set_close_on_finish()
 

@@ -172,4 +172,5 @@ class ScoredRuns:
 
 def _paired(tallies: Tallies) -> NDArray[np.intp]:
     """Each task's trials and successes as one number."""
-    return tallies.trials * _PAIRING + tallies.successes
+    paired: NDArray[np.intp] = tallies.trials * _PAIRING + tallies.successes
+    return paired
