@@ -47,6 +47,7 @@ class Product:
         self.home.mkdir(parents=True, exist_ok=True)
         paths = f"{ROOT}{os.pathsep}{ROOT / 'client'}"
         self.env = os.environ | {"FILMROOM_HOME": str(home), "PYTHONPATH": paths} | environment
+        self.env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)  # only the tests' own process needs it
         self.keys = dict(like.keys) if like else {}
         if "DATABASE_URL" not in environment and (url := os.environ.get("DATABASE_URL")):
             self.database_name = f"filmroom_{uuid.uuid4().hex}"

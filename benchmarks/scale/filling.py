@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -40,12 +40,13 @@ TRIAL_RUNS = 200
 SECTIONS = ("strategies and insights", "common mistakes to avoid", "tools", "verification")
 
 
-def fill(first: int, size: int, *, round_size: int = ROUND) -> Counter[str]:
+def fill(first: int, size: int, *, round_size: int = ROUND) -> dict[str, float]:
     """Grow from `first` runs to `size`, dating them evenly over the history. Returns seconds, by kind of work.
 
     A fill that was stopped carries on.
     """
-    stored, now, seconds = Run.objects.filter(origin=Run.Origin.LIVE).count(), timezone.now(), Counter[str]()
+    stored, now = Run.objects.filter(origin=Run.Origin.LIVE).count(), timezone.now()
+    seconds: dict[str, float] = defaultdict(float)
     with gathering():
         if not stored:
             _write_playbooks()
@@ -58,11 +59,16 @@ def fill(first: int, size: int, *, round_size: int = ROUND) -> Counter[str]:
             started = time.perf_counter()
             report(runs)
             seconds["storing runs"] += time.perf_counter() - started
-            seconds.update(work_off())
+            _add(seconds, work_off())
             _review(numbers)
-            seconds.update(work_off())
-            print(f"{numbers[-1] + 1:,} runs after {seconds.total():.0f} s", flush=True)
+            _add(seconds, work_off())
+            print(f"{numbers[-1] + 1:,} runs after {sum(seconds.values()):.0f} s", flush=True)
     return seconds
+
+
+def _add(seconds: dict[str, float], more: dict[str, float]) -> None:
+    for name, spent in more.items():
+        seconds[name] += spent
 
 
 def report(runs: list[Json]) -> None:

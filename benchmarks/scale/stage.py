@@ -22,7 +22,7 @@ def run(stage: str, *arguments: str) -> object:
     if stage == "learning":
         return learning.after_new_runs(100)
     with props.named_model():
-        return {"pages": pages.time_pages, "serving": serving.rates}[stage](props.set_up())
+        return pages.time_pages(props.set_up()) if stage == "pages" else serving.rates(props.set_up())
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, Model, QuerySet
 from django.utils import timezone
 
+from benchmarks.routes import api_routes, pages
 from benchmarks.scale.props import Props
 from benchmarks.scale.runs import COMPILED, DOMINANT, FORKING, SMALLEST, WORDS, bullet_id
 from curation.models import Delta, Head
@@ -15,7 +16,6 @@ from ledger.models import Entry, Family
 from procedures.programs.models import Program
 from reviews.models import Proposal
 from reviews.trials.models import Trial
-from tests.filmroom.routes import api_routes, pages
 from trajectories.models import Run
 
 MAIN, SMALL = f"workflow={DOMINANT.slug}", f"workflow={SMALLEST.slug}"
@@ -119,8 +119,8 @@ def _values() -> dict[str, object]:
         "run_id": tried_often.order_by("verified", "-pk")[0].pk,
         "forking_run": latest.filter(workflow__slug=FORKING.slug, steps__kind="go_back")[0].pk,
         "program_run": program.uses.latest("pk").run_id,
-        "early_run": latest[0].pk // 20,
-        "early_entry": Entry.objects.latest("pk").pk // 20,
+        "early_run": _early(Run.objects.all()),
+        "early_entry": _early(Entry.objects.all()),
         "index": 2,
         "first_step": 0,
         "number": 0,
@@ -136,3 +136,8 @@ def _values() -> dict[str, object]:
         "month_ago": today - timedelta(days=30),
         "long_ago": today - timedelta(days=200),
     }
+
+
+def _early(rows: QuerySet[Model]) -> int:
+    """By place, since ids on PostgreSQL need not begin at 1."""
+    return int(rows.order_by("pk")[rows.count() // 20 - 1].pk)

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import Actor, Role
@@ -97,7 +98,7 @@ class Demo:
 
     def approve_procedure(self, workflow: str, tool: str) -> None:
         """Approve the version that waits, if one does, and let its program be compiled."""
-        procedure = procedures(get_workflow(workflow).pk).filter(goal=tool, is_waiting=True).first()
+        procedure = procedures(get_workflow(workflow).pk).filter(Q(is_waiting=True), goal=tool).first()
         if procedure:
             self.api("POST", f"/procedures/{procedure.pk}/approve")
         self.settle()

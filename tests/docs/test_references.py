@@ -51,9 +51,11 @@ def test_settings_in_the_manual_are_those_that_the_product_reads():
     read = set(re.findall(rf"[\"']({VARIABLE})[\"']", source_of(*SHIPPED["only-include"])))
     elsewhere = source_of(*SHIPPED["only-include"], "tests", "benchmarks")
     elsewhere += "".join(file.read_text() for file in ROOT.glob("compose*.yaml"))
+    oidc_parts = re.findall(r'\("(?!FILMROOM)([A-Z_]+)"', (ROOT / "accounts/oidc/config.py").read_text())
+    read |= {f"FILMROOM_OIDC_{part}" for part in oidc_parts}
 
     assert read - set(re.findall(VARIABLE, MANUAL)) == set()
-    assert [name for name in re.findall(VARIABLE, MANUAL) if name not in elsewhere] == []
+    assert [name for name in re.findall(VARIABLE, MANUAL) if name not in elsewhere and name not in read] == []
 
 
 def test_commands_in_the_manual_are_those_that_exist():

@@ -1,4 +1,5 @@
 import pytest
+from django.utils.html import strip_tags
 
 from foundation.intervals import Rate
 from foundation.money import decimal_string, format_dollars, to_nanos
@@ -19,7 +20,7 @@ def test_an_exact_amount_survives_the_round_trip(dollars):
 
 
 def test_a_rate_shows_its_sample_size_and_interval():
-    assert rate(Rate(84, 200)) == '42% <span class="muted small">84 of 200, 95% interval 35–49%</span>'
+    assert strip_tags(rate(Rate(84, 200))) == "42% 84 of 200, 95% interval 35–49%"
     assert Rate(0, 10).interval == pytest.approx((0, 0.2775), abs=1e-4)
 
 

@@ -95,7 +95,8 @@ def step_part(request: HttpRequest, run_id: int, index: int, name: str) -> HttpR
 
 @requires("reviewer")
 @cache_control(private=True, max_age=3600)
-@csp({"default-src": [NONE], "sandbox": True})  # in case a browser ever takes the bytes for a page
+# In case a browser ever takes the bytes for a page. The decorator's type knows only views without arguments.
+@csp({"default-src": [NONE], "sandbox": True})  # type: ignore[arg-type]
 def screenshot(request: HttpRequest, run_id: int, index: int) -> HttpResponse:
     shot = get_object_or_404(Screenshot, run_id=run_id, index=index)
     return HttpResponse(bytes(shot.content), content_type=shot.media_type)
