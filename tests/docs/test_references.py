@@ -61,7 +61,7 @@ def test_settings_in_the_manual_are_those_that_the_product_reads():
 def test_commands_in_the_manual_are_those_that_exist():
     commands = {name for feature in FEATURES for name in feature.commands}
 
-    assert set(re.findall(r"(?:^|[`$|/(:] ?)filmroom ([a-z-]+)", MANUAL, re.MULTILINE)) == commands
+    assert set(re.findall(r"(?:^|[`$|(:] ?|bin/)filmroom ([a-z-]+)", MANUAL, re.MULTILINE)) == commands
 
 
 def test_routes_in_the_manual_exist():
