@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 
 from foundation.bulk import batched
 from foundation.money import decimal_string
@@ -29,7 +29,9 @@ def catch_up() -> list[str]:
     for handler in BOOKKEEPING:
         for job_id in list(jobs.filter(handler=handler, status=Job.Status.QUEUED).values_list("pk", flat=True)):
             run_job(job_id)
-    return [f"The ledger is behind, because “{job.label}” failed: {job.error}" for job in jobs.exclude(error="")]
+    # An outage leaves its message but uses up no try, and a job that is running again may yet succeed.
+    failed = jobs.filter(Q(status=Job.Status.FAILED) | Q(status=Job.Status.QUEUED, attempts__gt=0)).exclude(error="")
+    return [f"The ledger is behind, because “{job.label}” failed: {job.error}" for job in failed]
 
 
 def problems() -> list[str]:

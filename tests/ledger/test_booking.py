@@ -1,6 +1,7 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
+from django.utils import timezone
 
 from accounts.models import AuditEntry
 from foundation.append_only import HistoryIsFinal
@@ -124,6 +125,18 @@ def test_verify_is_not_content_while_booking_has_failed():
     send(run_costing(1))
     Job.objects.update(status="failed", queued_as=None, error="The disk is full.")
     assert catch_up() == ["The ledger is behind, because “Book runs in the ledger” failed: The disk is full."]
+
+
+@pytest.mark.parametrize(
+    ("status", "attempts", "complaints"),
+    [("queued", 0, 0), ("running", 1, 0), ("queued", 1, 1)],
+    ids=["after an outage", "at work again", "after an error"],
+)
+def test_verify_does_not_take_an_outage_for_a_failure(status, attempts, complaints):
+    send(run_costing(1))
+    soon = timezone.now() + timedelta(hours=1)
+    Job.objects.update(status=status, attempts=attempts, error="No database.", due_at=soon, lease_until=soon)
+    assert (len(catch_up()), problems()) == (complaints, [])
 
 
 def test_a_reported_cost_survives_a_new_price():
