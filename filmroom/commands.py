@@ -17,7 +17,7 @@ from foundation.features import extensions
 from foundation.refusals import Refusal
 from jobs import runner
 from jobs.broker import QUEUES
-from jobs.models import Job
+from jobs.selectors import held_up
 from jobs.worker import work
 from reviews import selectors
 from reviews.news import take_news
@@ -49,6 +49,7 @@ def worker(
     supervised: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run background jobs."""
+    connection.close()  # this thread has no more use for it, and PostgreSQL allows only so many
     if queue is None:
         note("Working. Stop with Ctrl+C.")
         with server.workers(QUEUES), contextlib.suppress(KeyboardInterrupt):
@@ -73,7 +74,7 @@ def learn(
         if message := step(workflow, accept_cost=yes):
             note(message)
         runner.run_pending()
-    unfinished = Job.objects.filter(subject_id=workflow.pk).exclude(error="", waiting_for="")
+    unfinished = held_up(workflow.pk)
     for job in unfinished:
         note(f"{job.label}: {job.waiting_for or job.error}")
     new, pending = take_news(workflow=workflow, actor=COMMAND_LINE), selectors.queue(workflow).count()

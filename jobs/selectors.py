@@ -47,6 +47,12 @@ def unfinished() -> QuerySet[Job]:
     return Job.objects.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING], waiting_for="")
 
 
+def held_up(workflow_id: int) -> QuerySet[Job]:
+    """A workflow's jobs that have met an error or are paused. An upload or a price may have the same id."""
+    handlers = {found.handler for each in features() for found in each.subscriptions if found.subject == "workflow"}
+    return Job.objects.filter(handler__in=handlers, subject_id=workflow_id).exclude(error="", waiting_for="")
+
+
 def with_subjects(jobs: list[Job]) -> list[tuple[Job, str]]:
     """Each job with the name of what it is for."""
     kinds = {found.handler: found.subject for feature in features() for found in feature.subscriptions}

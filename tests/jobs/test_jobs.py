@@ -12,6 +12,7 @@ from foundation.features import Feature, Subscription
 from jobs import broker, runner
 from jobs.lease import Wait
 from jobs.models import Job, Worker
+from jobs.selectors import held_up
 from jobs.services import GATHER_FOR, gathering, publish
 from tests.jobs import handlers
 
@@ -212,3 +213,10 @@ def test_tidying_deletes_only_what_is_old_and_over(run_jobs):
 
     assert sorted(Job.objects.filter(handler="earlier").values_list("subject_id", flat=True)) == [1, 2]
     assert (Worker.objects.get().name, Session.objects.get().pk) == ("new", "new")
+
+
+def test_a_workflow_is_not_held_up_by_a_failed_job_for_something_else_with_its_id():
+    failed = {"subject_id": 1, "status": "failed", "error": "Refused."}
+    Job.objects.create(handler="ledger.tasks.send_warning", **failed)
+    own = Job.objects.create(handler="curation.reflection.tasks.reflect", **failed)
+    assert (list(held_up(1)), list(held_up(2))) == ([own], [])
