@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import Max, Q
+from django.utils import timezone
 
 from accounts.audit import audit
 from accounts.models import Actor
@@ -50,10 +51,10 @@ def score_runs(job: RunningJob) -> None:
 def catch_up(workflow: Workflow, *, at_most: int | None = None) -> int:
     """Score the runs that no worker has got to yet, if there are few. Returns how many are left."""
     waiting = backlog.unseen(HANDLER, workflow.pk)
-    # Runs that arrive meanwhile are not owed to this caller.
+    # Runs that arrive meanwhile are not owed to this caller, and their jobs could keep it for ever.
     owed = waiting.filter(pk__lte=waiting.aggregate(last=Max("pk", default=0))["last"])
     if at_most is None or owed.count() <= at_most:
-        run_pending(handlers_like=Q(handler=HANDLER, subject_id=workflow.pk))
+        run_pending(handlers_like=Q(handler=HANDLER, subject_id=workflow.pk, created_at__lte=timezone.now()))
     return owed.count()
 
 

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import pytest
 from django.db.models import F
 
@@ -79,3 +81,16 @@ def test_paging_through_a_search_finds_each_run_once(monkeypatch, run_jobs, sign
 def test_each_model_is_offered_as_a_filter_once():
     stored(*(a_run(f"r-{n}", steps=[said("Hello")], model=model) for n, model in enumerate(["b", "", "a", "b"])))
     assert model_names() == ["a", "b"]
+
+
+def test_a_scorecard_answers_while_runs_keep_arriving(monkeypatch, api):
+    arrivals, score = iter(range(5)), services.score_runs
+
+    def score_as_another_run_arrives(job):
+        score(job)
+        stored(*(a_run(f"later-{n}", verified=True) for n in islice(arrivals, 1)))
+
+    monkeypatch.setattr(services, "score_runs", score_as_another_run_arrives)
+    stored(a_run(verified=True))
+    card = api("manager").get("/api/v1/workflows/refunds/scorecard").json()
+    assert (card["runs"], card["runs_not_yet_scored"], Run.objects.count()) == (1, 0, 2)
