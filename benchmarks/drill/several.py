@@ -23,7 +23,8 @@ TABLES = {
         FROM ledger_dailytotal JOIN trajectories_workflow workflow ON workflow.id = workflow_id
         GROUP BY slug, day, pot, kind HAVING sum(runs) <> 0""",
     "playbook versions": "SELECT number, digest FROM curation_version",
-    "bullets": "SELECT bullet_id, section, content, helpful, harmful, neutral FROM curation_storedbullet",
+    "bullets": "SELECT bullet_id, section, content FROM curation_storedbullet",
+    "votes": "SELECT bullet_id, tag, count FROM curation_votecount",
     "proposals": """
         SELECT slug, kind, status, title
         FROM reviews_proposal JOIN trajectories_workflow workflow ON workflow.id = workflow_id
@@ -63,7 +64,7 @@ def _state(product: Installation) -> dict[str, list[Any]]:
     state = {name: sorted(product.sql(query), key=str) for name, query in TABLES.items()}
     client = Client(product, Acknowledged(), "state")
     with client.http:
-        for path in ("/ledger", "/budgets", f"/workflows/{DESK}/playbook"):
+        for path in ("/ledger", "/budgets", f"/workflows/{DESK}/playbook", f"/workflows/{DESK}/scorecard"):
             state[path] = [json.dumps(client.get(path), sort_keys=True)]
     return state
 

@@ -41,5 +41,5 @@ def test_two_servers_and_two_workers_that_start_at_once_give_what_one_of_each_gi
     one, two = compare(own_postgres, own_redis, seed=1, turns=8)
     assert one.problems == two.problems == []
     assert one.state == two.state
-    assert len(one.state["bullets"]) == 8
+    assert len(one.state["bullets"]) == sum(count for *_, count in one.state["votes"]) == 8
     assert {"delta", "procedure", "program"} <= {kind for _, kind, *_ in one.state["proposals"]}
