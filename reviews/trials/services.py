@@ -194,6 +194,10 @@ def _end(trial: Trial, status: str, actor: Actor, why: str = "") -> None:
     if status == Status.HARMS:
         trial.proposal.flags = list(dict.fromkeys([*warnings_for(trial.proposal), *trial.proposal.flags]))
         trial.proposal.save(update_fields=["flags"])
+    elif status == Status.HELPS:
+        # A lesson that someone typed cites no run, and would stay last in the queue although a trial bore it out.
+        tasks = trial.assignments.exclude(value=None).values("task_key").distinct().count()
+        Proposal.objects.filter(pk=trial.proposal_id, support__lt=tasks).update(support=tasks)
 
 
 def _subject(trial: Trial) -> str:

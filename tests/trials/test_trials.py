@@ -88,6 +88,12 @@ def test_a_helpful_trial_ends_and_still_waits_for_a_reviewer(api, workflow, less
     assert described["e_helps"] >= 20
 
 
+def test_the_tasks_of_a_helpful_trial_raise_the_proposal_in_the_queue(lesson):
+    play(start(lesson, design="paired"), 20, passes=lambda got_change: got_change, task=lambda n: f"task {n % 10}")
+    lesson.refresh_from_db()
+    assert lesson.support == 10
+
+
 def test_a_harmful_trial_stops_by_itself_and_flags_the_proposal(api, lesson, run_jobs):
     trial = play(start(lesson), 30, passes=lambda got_change: not got_change).trial
     run_jobs()
