@@ -3,6 +3,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from enum import StrEnum
 from typing import Any
 
 from django.db.models import Case, Q, QuerySet, Sum, When
@@ -16,6 +17,11 @@ from trajectories.models import DailyTotals, Run, Step, Tool, Workflow
 from trajectories.totals import FIGURES, Totals
 
 TREND_WEEKS = 8
+
+
+class NamedBy(StrEnum):
+    NUMBER = "number"
+    EXTERNAL_ID = "external_id"
 
 
 def slug_of(name: str) -> str:
@@ -58,10 +64,12 @@ def get_run(run_id: int) -> Run:
     return run
 
 
-def run_named(name: str, workflow: Workflow | None) -> Run:
+def run_named(name: str, workflow: Workflow | None, by: NamedBy | None = None) -> Run:
     """By our number, else by the id that it came with."""
     runs = (workflow.runs if workflow else Run.objects).select_related("workflow")
-    found = list(runs.filter(pk=parse_id(name) or 0) or runs.filter(external_id=shortened(name)).order_by("pk")[:10])
+    found = [] if by == NamedBy.EXTERNAL_ID else list(runs.filter(pk=parse_id(name) or 0))
+    if not found and by != NamedBy.NUMBER:
+        found = list(runs.filter(external_id=shortened(name)).order_by("pk")[:10])
     if not found:
         raise NotFound(f"There is no run {name[:80]}.")
     if len(found) > 1:

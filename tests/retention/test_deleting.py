@@ -8,7 +8,7 @@ from accounts.models import AuditEntry
 from curation.reflection.models import Digest, Study
 from curation.reflection.services.digesting import make_digests, save_digests
 from forks.policy.stories import story_of
-from foundation.refusals import Forbidden
+from foundation.refusals import Conflict, Forbidden
 from jobs import runner
 from jobs.models import Job
 from jobs.services import publish
@@ -23,6 +23,7 @@ from tests.release.filling import CANARY, trace, visit
 from tests.retention.scanning import places_holding
 from tests.spans import traces
 from trajectories.models import Run, Verdict
+from trajectories.retention import commands
 from trajectories.retention.models import SecondPass
 from trajectories.retention.services.deleting import delete_text
 from trajectories.rows import load_records
@@ -85,6 +86,21 @@ def test_only_an_admin_deletes_and_a_second_time_changes_nothing(api):
     assert first["text_deleted_at"]
     assert AuditEntry.objects.filter(action="run_text.deleted").count() == 1
     assert admin.delete("/api/v1/runs/nowhere/text").status_code == 404
+
+
+def test_a_number_that_is_also_another_runs_id_deletes_nothing_until_it_is_clear_which(api):
+    [first] = stored(visit(1))
+    [second] = stored(visit(2) | {"id": first.pk})
+    admin, path = api("admin"), f"/api/v1/runs/{first.pk}/text"
+
+    assert admin.delete(path).status_code == 409
+    with pytest.raises(Conflict, match=f"the id that run {second.pk} came with"):
+        commands.delete([str(first.pk)], yes=True)
+    assert Run.objects.filter(text_deleted_at=None).count() == 2
+
+    assert admin.delete(f"{path}?by=external_id").json()["id"] == second.pk
+    assert Run.objects.get(text_deleted_at=None) == first
+    assert admin.delete(f"{path}?by=number").json()["id"] == first.pk
 
 
 @pytest.mark.parametrize("live", [True, False])

@@ -10,7 +10,7 @@ from foundation.wording import counted
 from trajectories.retention import selectors
 from trajectories.retention.selectors import Loss
 from trajectories.retention.services import compacting, deleting, policies
-from trajectories.selectors import run_named, workflow_or_all, workflows
+from trajectories.selectors import NamedBy, workflow_or_all, workflows
 
 app = typer.Typer()
 
@@ -59,14 +59,15 @@ def apply(as_json: JsonOption = False) -> None:
 
 @app.command()
 def delete(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Its number here, else the id it came with.")],
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Its number here, or the id it came with.")],
     slug: Scope = "",
+    by: Annotated[NamedBy | None, typer.Option(help="Needed where a number is also another run's id.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="It cannot be undone.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Delete the text of these runs. Their figures stay."""
     workflow = workflow_or_all(slug)
-    found = [run_named(name, workflow) for name in runs]
+    found = [selectors.run_to_delete(name, workflow, by) for name in runs]
     if not yes:
         named = ", ".join(f"{run.pk} ({run.workflow.slug})" for run in found[:10]) + (" and more" if found[10:] else "")
         raise Refusal(f"This would delete the text of run {named} for good. Add --yes to do it.")

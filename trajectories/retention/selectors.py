@@ -5,10 +5,11 @@ from typing import NamedTuple
 from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
-from foundation.refusals import Refusal
+from foundation.refusals import Conflict, Refusal
 from foundation.wording import counted
 from trajectories.models import Run, Workflow
 from trajectories.retention.models import Policy
+from trajectories.selectors import NamedBy, run_named
 
 MOST_DAYS = 36_500
 Policies = Mapping[int | None, int | None]  # days by workflow id, where None is the installation and for ever
@@ -90,3 +91,14 @@ def losses(found: Policies, only: Workflow | None = None) -> list[Loss]:
             if figures["runs"]:
                 result.append(Loss(workflow, days, **figures))
     return result
+
+
+def run_to_delete(name: str, workflow: Workflow | None, by: NamedBy | None) -> Run:
+    """Senders often number their runs too, and a wrong guess here could not be undone."""
+    run, runs = run_named(name, workflow, by), workflow.runs if workflow else Run.objects
+    if by is None and (other := runs.filter(external_id=name).exclude(pk=run.pk).first()):
+        raise Conflict(
+            f"{name} is the number of one run, and the id that run {other.pk} came with. "
+            "Say which you mean, with `by` set to number or external_id."
+        )
+    return run
