@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from django.apps import apps
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 Row = Sequence[Any]
@@ -23,6 +24,7 @@ TO_JSON: Conversions = {
     "float": lambda value: value if math.isfinite(value) else repr(value),
 }
 FROM_JSON: Conversions = {"bytes": b64decode, "float": float}
+_WITHOUT_A_MODEL = {"search_words"}
 
 
 class Table(NamedTuple):
@@ -56,9 +58,13 @@ def applied_migrations() -> list[tuple[str, str]]:
 
 def ours(names: Iterable[str]) -> list[str]:
     """Without the tables that something else keeps in the same database, and without the list of migrations."""
-    prefixes = tuple({f"{label}_" for label, _ in applied_migrations()})
-    of_models = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
-    return sorted(name for name in names if name in of_models or name.startswith(prefixes))
+    loader, applied = MigrationLoader(None), set(applied_migrations())
+    as_migrated = loader.project_state(sorted(applied.intersection(loader.graph.nodes))).apps
+    models = (model for each in (as_migrated, apps) for model in each.get_models(include_auto_created=True))
+    known = {model._meta.db_table for model in models} | _WITHOUT_A_MODEL
+    # What a newer release has made can be told by its name only.
+    prefixes = tuple(f"{label}_" for label, _ in applied.difference(loader.disk_migrations))
+    return sorted(name for name in names if name in known or name.startswith(prefixes))
 
 
 def converted(rows: Iterable[Row], table: Table, conversions: Conversions) -> Iterable[Row]:

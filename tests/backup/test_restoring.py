@@ -2,6 +2,7 @@ import json
 from base64 import b64encode
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.backup.files import SAMPLE, Backup
@@ -91,6 +92,12 @@ def test_an_earlier_backup_is_migrated_and_every_value_survives_the_move_there_a
     back = Product(tmp_path / "back", DATABASE_URL="", REDIS_URL="")
     (back.home / "filmroom.sqlite3").write_bytes(b"What a failing disk has left. " * 1000)
 
+    with psycopg.connect(there.env["DATABASE_URL"], autocommit=True) as database:
+        database.execute("CREATE TABLE ledger_entry_copy AS SELECT 7 AS mine")
+        database.execute("CREATE TABLE django_migrations AS SELECT 1 id, 'shop' app, '0001' name, now() applied")
+        assert "belongs to another program" in refusal(there, EARLIER, "--replace")
+        database.execute("DROP TABLE django_migrations")
+
     assert there.json("restore", original.write(tmp_path / "0"))["ok"]
     assert there.json("backup", tmp_path / "1")["engine"] == "postgresql"
     assert back.json("restore", tmp_path / "1", "--replace")["ok"]
@@ -106,4 +113,5 @@ def test_an_earlier_backup_is_migrated_and_every_value_survives_the_move_there_a
     assert moved.manifest["tables"]["trajectories_run"]["last_id"] == 5000
     assert there.sql("SELECT nextval('trajectories_run_id_seq')") == [(5001,)]
     assert [entry["action"] for entry in moved.rows("accounts_auditentry")[-2:]] == ["backup.restored"] * 2
+    assert there.sql("SELECT mine FROM ledger_entry_copy") == [(7,)]
     assert moved.files == original.files != {}

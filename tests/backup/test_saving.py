@@ -5,10 +5,12 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
+from django.db.migrations.recorder import MigrationRecorder
 
 from filmroom.backup import saving
 from filmroom.backup.saving import back_up
+from filmroom.backup.tables import ours
 from foundation.refusals import Refusal
 from jobs.runner import run_pending
 from tests.backup.files import SAMPLE, Backup
@@ -53,6 +55,16 @@ def test_it_holds_one_moment_of_every_table_while_others_write(file):
     assert file.stat().st_mode & 0o777 == 0o600
     left_out = set(connection.introspection.table_names()) - set(saved.manifest["tables"])
     assert {name for name in left_out if not name.startswith("search_words_")} == {"django_migrations"}
+
+
+def test_an_admins_own_table_is_left_out_unless_a_newer_release_may_have_made_it():
+    names = ["ledger_entry", "ledger_entry_copy", "reflection_study_proposals", "search_log", "search_words"]
+    assert ours(names) == ["ledger_entry", "reflection_study_proposals", "search_words"]
+
+    with transaction.atomic():
+        MigrationRecorder(connection).record_applied("ledger", "0999_later")
+        assert set(names) - set(ours(names)) == {"search_log"}
+        transaction.set_rollback(True)
 
 
 def test_an_upload_that_a_worker_finishes_meanwhile_is_not_lost(file, monkeypatch):
