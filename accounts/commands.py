@@ -10,6 +10,7 @@ from accounts.oidc import services as identities
 from accounts.selectors import named_user
 from foundation.commands import JsonOption, note, report
 from foundation.refusals import NotFound, Refusal
+from foundation.text import decode
 
 users = typer.Typer()
 keys = typer.Typer()
@@ -84,7 +85,8 @@ def revoke_key(name: str, as_json: JsonOption = False) -> None:
 
 def _read_password(from_stdin: bool) -> str:
     if from_stdin:
-        return sys.stdin.readline().rstrip("\r\n")
+        # As any file: a password with a byte order mark in it could never be typed.
+        return decode(sys.stdin.buffer.readline()).rstrip("\n")
     if not sys.stdin.isatty():
         raise Refusal("There is no terminal to ask for a password. Pipe it in with --password-stdin.")
     return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))

@@ -47,6 +47,11 @@ def locked_names() -> set[str]:
     return {(row["username"] or "").partition(BROWSER_MARK)[0] for row in locked}
 
 
+def taken_names() -> set[str]:
+    """Folded here, as SQLite knows the case of ASCII only: two names that it keeps apart would stop a move."""
+    return set(map(folded, User.objects.values_list("username", flat=True)))
+
+
 def named_user(name: str) -> User:
     user = User.objects.filter(username__iexact=name).first()
     if user is None:

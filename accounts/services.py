@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from accounts.audit import audit
 from accounts.models import Actor, ApiKey, Role, User
-from accounts.selectors import failed_attempts, key_digest, needs_first_admin
+from accounts.selectors import failed_attempts, key_digest, needs_first_admin, taken_names
+from accounts.throttling import folded
 from foundation.refusals import Conflict, Refusal
 
 KEY_PREFIX = "fr_"
@@ -17,10 +18,9 @@ _SETUP_LOCK = 0x41444D4E  # any number that all our processes agree on
 
 def create_user(*, username: str, role: str, password: str | None, actor: Actor) -> User:
     """Without a password, the user signs in through a provider only."""
-    user = User(username=User.normalize_username(_checked_name(username)), role=_checked_role(role))
+    user = User(username=_checked_name(User.normalize_username(username)), role=_checked_role(role))
     taken = Conflict(f"There is already a user named {user.username}.")
-    # The constraint compares lower case and sign-in upper case, and a few letters differ in one only.
-    if User.objects.filter(username__iexact=user.username).exists():
+    if folded(user.username) in taken_names():
         raise taken
     if password is None:
         user.set_unusable_password()

@@ -19,11 +19,12 @@ log = logging.getLogger(__name__)
 BROWSER_COOKIE = "filmroom_browser"
 BROWSER_COOKIE_SECONDS = 365 * 24 * 3600
 BROWSER_MARK = "\t"  # no user's name holds one
+FOLDED_LENGTH = 200  # folding can triple a name, and axes has 255 characters for it and the browser
 
 
 def folded(name: str) -> str:
     """One spelling for all that sign in as one user. PostgreSQL compares upper case, where ı and i meet."""
-    return unicodedata.normalize("NFKC", name).upper().lower().replace(BROWSER_MARK, " ")
+    return unicodedata.normalize("NFKC", name).upper().lower().replace(BROWSER_MARK, " ")[:FOLDED_LENGTH]
 
 
 def counted_name(request: HttpRequest, credentials: Mapping[str, Any] | None) -> str:

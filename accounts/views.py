@@ -26,13 +26,16 @@ class SignIn(LoginView):
     template_name = "accounts/sign_in.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(**kwargs) | {"provider": settings.OIDC, "passwords": settings.PASSWORDS}
+        is_new = settings.PASSWORDS and not User.objects.exists()
+        ways_in = {"provider": settings.OIDC, "passwords": settings.PASSWORDS, "is_new": is_new}
+        return super().get_context_data(**kwargs) | ways_in
 
     def get_redirect_url(self) -> str:
         return local_url(self.request, super().get_redirect_url()) or ""
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         response = super().form_valid(form)
+        self.request.session.set_expiry(None)  # an abandoned trip to the provider has left it an hour
         throttling.remember_browser(response, form.get_user().get_username())
         return response
 

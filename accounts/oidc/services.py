@@ -9,11 +9,14 @@ from django.db import IntegrityError, transaction
 from accounts.audit import audit
 from accounts.models import Actor, Identity, Role, User
 from accounts.oidc.config import Provider
-from accounts.services import NAME_LENGTH, create_user
+from accounts.selectors import taken_names
+from accounts.services import create_user
+from accounts.throttling import folded
 from foundation.refusals import Conflict, Forbidden, NotFound, Refusal
 
 SINGLE_SIGN_ON = Actor("single sign-on", Role.ADMIN)
 SUBJECT_LENGTH = 255  # the protocol's limit
+OFFERED_NAME_LENGTH = 60  # leaves room for a number, also once it is folded
 
 
 def admit(*, provider: Provider, claims: Mapping[str, Any]) -> User:
@@ -84,6 +87,7 @@ def _free_name(claims: Mapping[str, Any]) -> str:
     """People often choose their own name at a provider, so a name that is taken here gets a number."""
     offered = (claims.get(claim) for claim in ("preferred_username", "email", "name", "sub"))
     names = (User.normalize_username(name).strip() for name in offered if isinstance(name, str))
-    wanted = next((name for name in names if name and name.isprintable()), "user")[: NAME_LENGTH - 10].strip()
+    wanted = next((name for name in names if name and name.isprintable()), "user")[:OFFERED_NAME_LENGTH].strip()
     candidates = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
-    return next(name for name in candidates if not User.objects.filter(username__iexact=name).exists())
+    taken = taken_names()
+    return next(name for name in candidates if folded(name) not in taken)

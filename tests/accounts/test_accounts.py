@@ -1,7 +1,9 @@
+import io
+
 import pytest
 from django.test import Client
 
-from accounts import services
+from accounts import commands, services
 from accounts.models import ApiKey, AuditEntry, User
 from accounts.selectors import setup_token
 from foundation.append_only import HistoryIsFinal
@@ -24,6 +26,7 @@ def test_a_new_installation_asks_for_its_first_admin_once(client):
 def test_beyond_loopback_set_up_needs_the_token_from_the_console(client, settings):
     settings.LOCAL_ONLY = False
 
+    assert "Open the set-up link" in client.get("/", follow=True).text
     assert client.post("/setup/", FIRST_ADMIN).status_code == 403
     assert client.post("/setup/?token=guess", FIRST_ADMIN).status_code == 403
     assert not User.objects.exists()
@@ -39,17 +42,30 @@ def test_signing_in_ignores_the_case_of_the_name_and_returns_to_the_page(client)
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"password": "short"}, "too short"), ({"role": "boss"}, "no role 'boss'"), ({"username": " "}, "printable")],
+    [
+        ({"password": "short"}, "too short"),
+        ({"role": "boss"}, "no role 'boss'"),
+        ({"username": " "}, "printable"),
+        ({"username": "ﬃ" * 60}, "1 to 100"),  # three letters each, once it is normalised
+    ],
 )
 def test_a_bad_user_is_refused_with_the_cause(change, cause):
     with pytest.raises(Refusal, match=cause):
         services.create_user(**{"username": "ada", "role": "admin", "password": "long enough"} | change, actor=ADMIN)
 
 
-def test_a_name_is_taken_in_any_case():
-    services.create_user(username="ada", role="admin", password="long enough", actor=ADMIN)
+@pytest.mark.parametrize("name", ["ada", "émile"])
+def test_a_name_is_taken_in_any_case(name):
+    services.create_user(username=name, role="admin", password="long enough", actor=ADMIN)
     with pytest.raises(Conflict, match="already a user"):
-        services.create_user(username="ADA", role="agent", password="long enough", actor=ADMIN)
+        services.create_user(username=name.upper(), role="agent", password="long enough", actor=ADMIN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_piped_password_signs_in_however_it_was_saved(client, monkeypatch, encoding):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(" café au lait \r\n".encode(encoding))))
+    commands.create_user("ada", role="admin", from_stdin=True)
+    assert client.post("/sign-in/", {"username": "ada", "password": " café au lait "}).url == "/"
 
 
 def test_the_only_admin_cannot_be_demoted_or_locked_out():

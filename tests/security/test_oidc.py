@@ -53,6 +53,13 @@ def test_a_first_sign_in_makes_a_user_and_returns_to_the_page(provider, client):
     assert [entry.action for entry in AuditEntry.objects.order_by("pk")] == ["user.created", "user.linked"]
 
 
+def test_turning_back_from_the_provider_does_not_shorten_a_session_by_password(provider, client):
+    services.create_user(username="ida", role="admin", password="long enough", actor=ADMIN)
+    client.get("/oidc/start/")
+    client.post("/sign-in/", {"username": "ida", "password": "long enough"})
+    assert client.session.get_expiry_age() > 24 * 3600
+
+
 @pytest.mark.parametrize(
     ("claims", "cause"),
     [
@@ -241,6 +248,7 @@ def test_a_wrong_setting_is_named(change, cause):
         passwords_allowed(sound | change)
 
 
+@pytest.mark.own_services
 def test_in_a_browser_with_passwords_off(provider, new_product, page):
     product = new_product(FILMROOM_PASSWORDS="off", **provider.environment(DEFAULT_ROLE="manager", LABEL="Acme"))
     product.start("--no-worker")

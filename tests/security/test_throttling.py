@@ -51,6 +51,11 @@ def test_an_unknown_name_is_answered_like_a_known_one(ida):
     lock("nobody")
 
 
+def test_a_name_that_grows_when_it_is_folded_still_fits_its_column(ida):
+    lock("ß" * 150)
+    assert len(AccessAttempt.objects.get().username) <= AccessAttempt._meta.get_field("username").max_length
+
+
 def test_signing_in_forgets_earlier_slips(ida):
     for _ in range(2):
         assert [attempt(password).status_code for password in ["a slip"] * 4 + [RIGHT]] == [200] * 4 + [302]
