@@ -2,12 +2,12 @@ import pytest
 from django.test import Client
 
 from accounts.models import Actor, Role
-from tests.filmroom.routes import api_routes, pages
+from tests.filmroom.routes import Route, api_routes, pages
 
 pytestmark = pytest.mark.django_db
 OPEN_PAGES = {"/healthz", "/sign-in/", "/sign-out/", "/setup/", "/session/", "/static/plotly/plotly.min.js"}
 OPEN_PAGES |= {"/oidc/start/", "/oidc/callback/"}
-TAKE_A_KEY = {"/v1/traces", "/metrics"}
+TAKE_A_KEY = [Route("POST", "/v1/traces", "agent"), Route("GET", "/metrics", "manager")]
 FIXED = {
     ("POST", "/api/v1/runs"): "agent",
     ("GET", "/api/v1/runs"): "reviewer",
@@ -26,7 +26,16 @@ FIXED = {
 
 
 def test_only_the_known_pages_check_no_role():
-    assert {page.template for page in pages() if page.role is None} == OPEN_PAGES | TAKE_A_KEY
+    unchecked = {page.template for page in pages() if page.role is None}
+    assert unchecked == OPEN_PAGES | {route.template for route in TAKE_A_KEY}
+
+
+def test_settings_are_for_admins_and_runs_for_reviewers():
+    def roles_under(*starts):
+        return {page.role for page in pages() if page.template.startswith(starts)}
+
+    assert roles_under("/settings/") == {"admin"}
+    assert roles_under("/runs/", "/queue/", "/model-calls/") <= {"reviewer", "admin"}
 
 
 def test_the_fixed_routes_have_their_roles():
@@ -48,11 +57,13 @@ def test_every_page_admits_just_the_roles_it_should(signed_in, client, role):
 def test_every_route_admits_just_the_keys_it_should(api, signed_in, role):
     # A browser's session is no key.
     sender = api(role) if role else signed_in("admin")
-    for route in api_routes():
+    for route in [*api_routes(), *TAKE_A_KEY]:
         answer = sender.generic(route.method, route.url(), "{}", "application/json")
         expected = 401 if role is None else None if Actor("", role).can(route.role) else 403
         assert (answer.status_code if answer.status_code in (401, 403) else None) == expected, route
-        assert answer.status_code == 200 or answer.json()["detail"], route
+        assert answer.status_code == 200 or answer.json()["message" if route.template == "/v1/traces" else "detail"], (
+            route
+        )
 
 
 def test_a_key_opens_no_page(api):
@@ -63,4 +74,6 @@ def test_a_key_opens_no_page(api):
 def test_no_page_takes_a_form_from_another_site(signed_in):
     forged = Client(enforce_csrf_checks=True)
     forged.cookies = signed_in("admin").cookies
-    assert {forged.post(page.url()).status_code for page in pages() if page.role} == {403}
+    for page in (page for page in pages() if page.template != "/v1/traces"):
+        answer = forged.post(page.url())
+        assert (answer.status_code, "CSRF" in answer.text) == (403, True), page

@@ -3,6 +3,7 @@
 import os
 import random
 
+IS_FULL_SWEEP = os.environ.get("FILMROOM_SWEEP") == "all"
 BAD_TEXTS = [
     *("", " ", "a\x00b", "-1", "0", "1.5", "nan", "inf", "1e400", "1e-400", "1e999999999", "sNaN", "²", "٣", "%", "\\"),
     *("2147483648", "9223372036854775808", "9" * 5000, "0000-00-00", "0001-01-01", "9999-12-31", "../..", "[", "\r\n"),
@@ -27,10 +28,10 @@ BAD_JSON = [
 ]
 
 
-def sample(cases, count):
+def sample(cases, count, seed=8):
     """A seeded few. FILMROOM_SWEEP=all tries every one, which takes minutes."""
     cases = list(cases)
-    return cases if os.environ.get("FILMROOM_SWEEP") == "all" else random.Random(8).sample(cases, count)
+    return cases if IS_FULL_SWEEP else random.Random(seed).sample(cases, count)
 
 
 def spoilt(value):

@@ -3,6 +3,7 @@ from django.db import transaction
 
 from tests.modelcalls.scripted import ScriptedModel
 from tests.security.crawling import crawl
+from tests.security.sound import sound_requests
 from tests.security.world import World
 
 # Pages that differ by the kind of thing that they show.
@@ -28,3 +29,13 @@ def world(django_db_setup, django_db_blocker):
 def visited(world):
     """All that an admin can reach by links."""
     return list(crawl(world.people["admin"], ["/", *world.unlinked()], per_kind=MANY_KINDS))
+
+
+@pytest.fixture(scope="module")
+def sound(world):
+    return sound_requests(world)
+
+
+@pytest.fixture(scope="module")
+def openapi(world):
+    return world.call("GET", "/api/v1/openapi.json").json()

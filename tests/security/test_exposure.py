@@ -24,6 +24,7 @@ FIRST_ADMIN = {"username": "ada", "password": "long enough"}
 PUBLIC = "filmroom.example.com"
 
 
+@pytest.mark.own_services
 def test_a_real_server_behind_a_proxy_on_another_host(new_product):
     product = new_product(FILMROOM_PUBLIC_URL=f"https://{PUBLIC}/", FILMROOM_TRUSTED_PROXIES="127.0.0.2/31")
     port = urlsplit(product.start("--no-worker").url).port

@@ -7,23 +7,34 @@ import re
 import sys
 import traceback
 import zipfile
+from collections import Counter, defaultdict
 from functools import partial
 from html import unescape
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 import pytest
 from django.db import transaction
 from hypothesis import Phase, given, settings
 from markdown_it import MarkdownIt
 
-from tests.filmroom.routes import api_routes, pages
-from tests.security.bad_values import BAD_TEXTS, sample, spoilt
+from tests.filmroom.routes import pages
+from tests.security.bad_values import BAD_TEXTS, IS_FULL_SWEEP, sample, spoilt
 from tests.security.crawling import ADDRESSES, Document, Form, body_of, route_of
-from tests.security.world import MODEL, PRIVATE, name
+from tests.security.world import MODEL, PRIVATE
 
 pytestmark = pytest.mark.django_db
 # What a reviewer has approved is meant for agents, and may quote the runs that it came from.
 APPROVED_KNOW_HOW = re.compile(r"/api/v1/(procedures/\d+|workflows/[^/]+/(procedures|route))")
+
+
+def tried(send):
+    """The answer, with the data left as they were."""
+    with transaction.atomic():
+        answer = send()
+        if answer.streaming:
+            answer.streaming_content = [body_of(answer)]
+        transaction.set_rollback(True)
+    return answer
 
 
 def injected(document):
@@ -87,20 +98,18 @@ def test_a_screenshot_is_served_as_an_image_only(world):
 
 
 @pytest.mark.parametrize("role", ["manager", "agent"])
-def test_run_text_is_for_reviewers_only(world, visited, role):
+def test_run_text_is_for_reviewers_only(world, visited, sound, role):
     assert sum(PRIVATE.encode() in body for _, _, body, _ in visited) > 20
     allowed = {page.template for page in pages() if page.role in ("agent", role)}
     answers = {url: world.people[role].get(url) for url, *_ in visited if route_of(url) in allowed}
-    for route in api_routes():
-        url = route.url(**world.ids())
-        if not APPROVED_KNOW_HOW.match(url):
-            with transaction.atomic():
-                body = sound_bodies(world).get(route.template.removeprefix("/api/v1"), {})
-                answers[f"{route.method} {url}"] = world.call(route.method, url, body, role)
-                transaction.set_rollback(True)
+    for request in sound:
+        if not APPROVED_KNOW_HOW.match(request.route.url(**request.ids)):
+            answers[repr(request)] = tried(partial(request.send, role))
 
     assert sum(answer.status_code == 200 for answer in answers.values()) > 10
-    assert [url for url, answer in answers.items() if PRIVATE in unescape(body_of(answer).decode()).lower()] == []
+    assert [
+        url for url, answer in answers.items() if PRIVATE in unescape(body_of(answer).decode(errors="replace")).lower()
+    ] == []
 
 
 def test_an_agent_cannot_have_the_model_reflect_on_a_run_that_it_only_names(world):
@@ -115,14 +124,10 @@ def assert_no_faults(requests):
     """Sends each request to unchanged data, and reports one example for each place where the server failed."""
     found = {}
     for label, send in requests:
-        with transaction.atomic():
-            answer = send()
-            body = body_of(answer)
-            if answer.status_code >= 500:
-                _, error, trace = answer.exc_info or (None, body[-300:], None)
-                ours = [frame for frame in traceback.extract_tb(trace) if sys.prefix not in frame.filename]
-                found.setdefault(f"{ours[-1:]} {error!r:.100}", f"{label!r:.400}")
-            transaction.set_rollback(True)
+        if (answer := tried(send)).status_code >= 500:
+            _, error, trace = answer.exc_info or (None, body_of(answer)[-300:], None)
+            ours = [frame for frame in traceback.extract_tb(trace) if sys.prefix not in frame.filename]
+            found.setdefault(f"{ours[-1:]} {error!r:.100}", f"{label!r:.500}")
     assert not found, "\n".join(f"{place}\n    {example}" for place, example in found.items())
 
 
@@ -166,132 +171,77 @@ def test_no_bad_value_in_a_query_or_a_form_breaks_a_page(world, visited):
     assert_no_faults(request(*case) for case in sample(cases, 100))
 
 
-def test_an_id_too_large_for_a_database_is_not_found(world):
+def parameters_of(route):
+    return re.findall(r"{(\w+)}", route.template)
+
+
+def test_every_route_has_a_sound_request_for_the_other_tests_to_spoil(sound):
+    answers = {repr(request): tried(request.send) for request in sound}
+    assert {request: answer.text for request, answer in answers.items() if answer.status_code != 200} == {}
+
+
+def test_an_id_too_large_for_a_database_is_not_found(world, sound):
     for page in (page for page in pages() if "_id}" in page.template):
         huge = dict.fromkeys(re.findall(r"{(\w+_id)}", page.template), 2**63)
         assert world.people["admin"].get(page.url(**huge)).status_code == 404, page
-    routes = [route for route in api_routes() if "_id}" in route.template]
-    urls = [(route, route.url(**dict.fromkeys(world.ids(), 2**63))) for route in routes]
-    assert_no_faults((url, partial(world.call, route.method, f"{url}?version=1", {})) for route, url in urls)
+    for request in (request for request in sound if "_id}" in request.route.template):
+        assert request._replace(ids=dict.fromkeys(request.ids, 2**63), prepare=None).send().status_code == 404, request
 
 
-def test_no_bad_value_in_a_path_breaks_anything(world):
-    def request(route, method, parameter, bad):
-        url = route.url(**world.ids() | {parameter: quote(bad, safe="")})
-        if url.startswith("/api/"):
-            body = sound_bodies(world).get(route.template.removeprefix("/api/v1"))
-            return (method, route.template, bad), lambda: world.call(method, f"{url}?version=1", body)
-        return (method, route.template, bad), lambda: world.people["admin"].generic(method, url)
+def test_no_bad_value_in_a_path_breaks_anything(world, sound):
+    def spoilt_ids(route, ids):
+        values = ["0", "a\x00b", "-1", "2147483648", "9223372036854775808", "9" * 5000, BAD_TEXTS[-2]]
+        return [ids | {name: quote(bad, safe="")} for name in parameters_of(route) for bad in values]
 
-    routes = [(route, route.method) for route in api_routes()]
-    routes += [(page, method) for page in pages() for method in ("GET", "POST")]
-    values = ["0", "a\x00b", "-1", "2147483648", "9223372036854775808", "9" * 5000, BAD_TEXTS[-2]]
-    cases = [
-        (route, method, parameter, bad)
-        for route, method in routes
-        for parameter in re.findall(r"{(\w+)}", route.template)
-        for bad in values
-    ]
-    assert_no_faults(request(*case) for case in sample(cases, 100))
+    requests = [each._replace(ids=ids) for each in sound for ids in spoilt_ids(each.route, each.ids)]
+    urls = [page.url(**ids) for page in pages() for ids in spoilt_ids(page, world.ids())]
+    cases = [(request, request.send) for request in requests]
+    cases += [((way, url), partial(world.people["admin"].generic, way, url)) for url in urls for way in ("GET", "POST")]
+    assert_no_faults(sample(cases, 100))
 
 
-def sound_bodies(world):
-    judgement = {"success": False, "note": "n", "failure_kind": "", "process_score": 0.5, "uncontrollable": True}
-    cited, reason = world.run.external_id, {"reason": "why"}
-    steps = [
-        {"kind": "model", "model": "m", "usage": {"output": 5}, "cost_usd": "1", "started_at": "2026-01-01T00:00:00Z"},
-        {"kind": "tool", "name": "t", "arguments": {"a": 1}, "error": "no"},
-        {"kind": "go_back", "to": 0},
-    ]
-    run = {"id": "r", "workflow": "w", "task": {"id": "t", "text": "Do"}, "playbook": {"version": 1, "cited": ["x"]}}
-    run |= {"steps": steps, "outcome": {"score": 1}, "model_calls": 1, "versions": {"agent": "1"}, "route": {"id": "1"}}
-    operations = [
-        {"type": "ADD", "section": "s", "content": "Be brief."},
-        {"type": "UPDATE", "bullet_id": world.bullet, "content": "Be kind."},
-    ]
-    condition = {"step": "", "part": "entry", "condition": "", "text": "t", "argument": "", "field": ""}
-    return {
-        "/runs": {"runs": [run]},
-        "/verdicts": {"verdicts": [judgement | {"workflow": world.slug, "run_id": cited, "task_id": "", "trial": ""}]},
-        "/runs/{run_id}/verdicts": judgement,
-        "/workflows/{slug}/deltas": {"operations": operations, "evidence": [{"run": cited, "step": 1, "note": "n"}]}
-        | reason,
-        "/deltas/{delta_id}/approve": {"content": "Be exact."},
-        "/deltas/{delta_id}/reject": reason,
-        "/workflows/{slug}/adaptations": {"mode": "online", "fingerprint": "f"},
-        "/adaptations/{adaptation_id}/attempts": {
-            "key": "b",
-            "draft": 0,
-            "run": {"steps": steps[1:2]},
-            "feedback": "f",
-        },
-        "/adaptations/{adaptation_id}/finish": {"draft": 0, "before": "a", "after": "a"},
-        "/workflows/{slug}/forks/advice": {
-            "steps": steps,
-            "failed": True,
-            "agent_version": "1",
-            "task": "t",
-            "run": "r",
-        },
-        "/budgets": {"margin": "10", "attempt_cap": "1", "monthly_cap": "5", "time_zone": "Asia/Tokyo"},
-        "/prices": {
-            "model": "m",
-            "dollars_per_million": {"uncached_input": "1", "output": "2", "cache_read": "0.1"},
-            "since": "2026-01-01",
-            "confirmed": True,
-        },
-        "/procedures/{procedure_id}/edits": {"action": "add_condition"} | condition,
-        "/procedures/{procedure_id}/reject": reason,
-        "/procedures/{procedure_id}/retire": reason,
-        "/procedures/{procedure_id}/programs": {"document": world.document},
-        "/programs/{program_id}/reject": reason,
-        "/programs/{program_id}/checks": {"trials": [{"task": "t", "status": "served", "verified": True} | reason]},
-        "/workflows/{slug}/route": {"task": {"text": "Refund O-7"}, "tools": ["refund"]},
-        "/workflows/{slug}/trials/assign": {"kind": "delta", "task": "t", "run": "r"},
-        "/trials": {"proposal": world.delta, "design": "paired", "max_runs": 100, "timeout_minutes": 5},
-    }
-
-
-def test_no_bad_value_in_a_body_or_a_query_breaks_a_route(world):
-    def request(route, query, body):
-        url = f"{route.url(**world.ids())}?{urlencode(query)}"
-        return (route.template, changed(query, body, route)), lambda: world.call(route.method, url, body)
-
-    def changed(query, body, route):
-        return re.sub(r"(.{24})[^\"]{30,}", r"\1…", json.dumps([query, body]))
-
-    paths, cases = world.call("GET", "/api/v1/openapi.json").json()["paths"], []
-    for route in api_routes():
-        body = None if route.method == "GET" else sound_bodies(world).get(route.template.removeprefix("/api/v1"))
-        declared = paths[route.template][route.method.lower()]["parameters"]
-        query = {"version": 2, "by": "model", "first": MODEL, "second": name("other")} if declared else {}
-        cases += [(route, query, each) for each in (spoilt(body) if body else ())]
+def test_no_bad_value_in_a_body_or_a_query_breaks_a_route(sound, openapi):
+    cases = []
+    for request in sound:
+        declared = openapi["paths"][request.route.template][request.route.method.lower()]["parameters"]
         names = [each["name"] for each in declared if each["in"] == "query"]
-        cases += [(route, query | {name: bad}, body) for name in names for bad in BAD_TEXTS]
+        cases += [request._replace(body=each) for each in (spoilt(request.body) if request.body else ())]
+        cases += [request._replace(query=request.query | {name: bad}) for name in names for bad in BAD_TEXTS]
     assert len(cases) > 5000
-    assert_no_faults(request(*case) for case in sample(cases, 200))
+    assert_no_faults((request, request.send) for request in sample(cases, 200))
 
 
-def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(world):
+def generated(operation, request):
+    """Each request as schemathesis made it, and the sound one with a single field of it, which gets further."""
+    found = []
+
+    @settings(max_examples=25 if IS_FULL_SWEEP else 3, phases=[Phase.generate])
+    @given(operation.as_strategy(path_parameters={name: request.ids[name] for name in parameters_of(request.route)}))
+    def collect(case):
+        query, body = dict(case.query or {}), case.body if isinstance(case.body, dict | list) else None
+        singly = [request._replace(query=request.query | {name: query[name]}) for name in query]
+        if isinstance(body, dict) and request.body:
+            singly += [request._replace(body=request.body | {name: body[name]}) for name in body]
+        found.append(request._replace(query=query, body=body))
+        found.extend(sample(singly, min(1, len(singly)), seed=len(found)))
+
+    collect()
+    return found
+
+
+def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(sound, openapi):
     import schemathesis
 
-    document, requests = world.call("GET", "/api/v1/openapi.json").json(), []
-    operations = [found.ok() for found in schemathesis.openapi.from_dict(document).get_all_operations()]
+    schema, statuses = schemathesis.openapi.from_dict(openapi), defaultdict(Counter)
 
-    def send(case):
-        path = case.path.format_map(world.ids())  # made-up ids would end at 404
-        body = case.body if isinstance(case.body, dict | list) else None
-        answer = world.call(case.method, f"{path}?{urlencode(case.query or {}, doseq=True)}", body)
-        assert str(answer.status_code) in {*document["paths"][case.path][case.method.lower()]["responses"], "500"}
+    def send(request):
+        answer = request.send()
+        statuses[request.route][answer.status_code] += 1
         return answer
 
-    for operation in operations:
-
-        @settings(max_examples=3, phases=[Phase.generate])
-        @given(operation.as_strategy())
-        def collect(case):
-            requests.append(((case.method, case.path, case.query, case.body), partial(send, case)))
-
-        collect()
-    assert len(operations) == len(api_routes())
-    assert_no_faults(requests)
+    operations = [(schema[request.route.template][request.route.method], request) for request in sound]
+    assert_no_faults((each, partial(send, each)) for pair in operations for each in generated(*pair))
+    assert len(statuses) == sum(map(len, openapi["paths"].values()))
+    for route, seen in statuses.items():
+        assert set(map(str, seen)) <= set(openapi["paths"][route.template][route.method.lower()]["responses"]), route
+    assert sum(200 in seen for seen in statuses.values()) >= 0.85 * len(statuses)

@@ -80,7 +80,7 @@ def odd_run():
 
 class World:
     def __init__(self):
-        self.people, self.keys = {}, {}
+        self.people, self.keys, self._caller = {}, {}, Client(raise_request_exception=False)
         for role in Role.values:
             self.people[role] = Client(raise_request_exception=False)
             self.people[role].force_login(User.objects.create(username=name(role), role=role))
@@ -92,9 +92,9 @@ class World:
     def call(self, method, path, body=None, role="admin"):
         headers = {"Authorization": f"Bearer {self.keys[role]}"}
         content = "" if body is None else json.dumps(body)
-        return Client(raise_request_exception=False).generic(method, path, content, "application/json", headers=headers)
+        return self._caller.generic(method, path, content, "application/json", headers=headers)
 
-    def _post(self, path, body=None):
+    def post(self, path, body=None):
         answer = self.call("POST", f"/api/v1{path}", body)
         assert answer.status_code == 200, answer.text
         assert not answer.json().get("rejected")
@@ -105,14 +105,14 @@ class World:
         assert answer.status_code == 302, answer.text
 
     def _report_runs(self):
-        self._post("/prices", {"model": MODEL, "dollars_per_million": {"uncached_input": "2.5", "output": "10"}})
+        self.post("/prices", {"model": MODEL, "dollars_per_million": {"uncached_input": "2.5", "output": "10"}})
         runs = [refund_run(number) for number in range(4)]
         runs += [refund_run(10 + task, task=task, fails=True, model=OTHER_MODEL) for task in range(3)]
         walk = json.loads(json.dumps(episode("walk", DIRECT)).replace("gem", PRIVATE)) | {"workflow": WORKFLOW}
         walks = [walk | {"id": each, "task": private(each)} for each in ("walk", "stroll")]
-        self._post("/runs", {"runs": [*runs, odd_run(), *walks]})
+        self.post("/runs", {"runs": [*runs, odd_run(), *walks]})
         self.slug, self.run = Workflow.objects.get().slug, Run.objects.earliest("pk")
-        self._post(f"/runs/{self.run.pk}/verdicts", {"success": True, "note": private("note")})
+        self.post(f"/runs/{self.run.pk}/verdicts", {"success": True, "note": private("note")})
         self._submit("/runs/upload/", files=SimpleUploadedFile(f"{MARKUP[:-9]}.json", json.dumps({MARKUP: 1}).encode()))
         run_pending(raise_errors=True)
 
@@ -121,37 +121,37 @@ class World:
             operations = [{"type": "ADD", "section": name("section"), "content": text(topic)}]
             evidence = [{"run": self.run.external_id, "step": 1, "note": private("evidence")}]
             body = {"operations": operations, "reason": private("reason"), "evidence": evidence}
-            return self._post(f"/workflows/{self.slug}/deltas", body)["id"]
+            return self.post(f"/workflows/{self.slug}/deltas", body)["id"]
 
         topics = ["Always check the card", "Greet people by name", "Never check the card", "Count in whole cents"]
         approved, rejected, self.delta, tried = map(propose, topics)
-        self._post(f"/deltas/{approved}/approve")
+        self.post(f"/deltas/{approved}/approve")
         self.bullet = self.call("GET", f"/api/v1/workflows/{self.slug}/playbook").json()["bullets"][0]["id"]
-        self._post(f"/deltas/{rejected}/reject", {"reason": private("rejection")})
-        self.trial = self._post("/trials", {"proposal": tried})["id"]
-        self._post(f"/workflows/{self.slug}/trials/assign", {"task": private("task"), "run": name("run")})
+        self.post(f"/deltas/{rejected}/reject", {"reason": private("rejection")})
+        self.trial = self.post("/trials", {"proposal": tried})["id"]
+        self.post(f"/workflows/{self.slug}/trials/assign", {"task": private("task"), "run": name("run")})
 
     def _approve_know_how(self):
         self.procedure = Procedure.objects.get(goal=REFUND).pk
-        self._post(f"/procedures/{self.procedure}/approve")
+        self.post(f"/procedures/{self.procedure}/approve")
         run_pending(raise_errors=True)
         self.program, self.document = Program.objects.get().pk, Program.objects.get().document
-        walk, _ = Procedure.objects.filter(origin="facts").values_list("pk", flat=True)
-        self._post(f"/procedures/{walk}/approve")
+        walk, self.waiting_procedure = Procedure.objects.filter(origin="facts").values_list("pk", flat=True)
+        self.post(f"/procedures/{walk}/approve")
         condition = {"action": "add_condition", "text": text("condition")}
-        self._post(f"/procedures/{self.procedure}/edits?version=1", condition)
+        self.post(f"/procedures/{self.procedure}/edits?version=1", condition)
         trials = [{"task": private("task"), "status": "declined", "reason": private("reason")}]
-        self._post(f"/programs/{self.program}/checks", {"trials": trials})
+        self.post(f"/programs/{self.program}/checks", {"trials": trials})
         run_pending(raise_errors=True)
 
     def adapt(self, model):
         """The part that needs a language model, which is scripted."""
         model.default = Say(private("reply"))
         settings = {"mode": "offline", "fingerprint": name("fingerprint")}
-        self.adaptation = self._post(f"/workflows/{self.slug}/adaptations", settings)["id"]
+        self.adaptation = self.post(f"/workflows/{self.slug}/adaptations", settings)["id"]
         attempt = {"key": "a", "draft": 0, "run": refund_run(30, fails=True), "feedback": private("feedback")}
-        self._post(f"/adaptations/{self.adaptation}/attempts", attempt)
-        self._post(f"/adaptations/{self.adaptation}/attempts/a/reflect")
+        self.post(f"/adaptations/{self.adaptation}/attempts", attempt)
+        self.post(f"/adaptations/{self.adaptation}/attempts/a/reflect")
         run_pending(handlers_like=Q(handler__startswith="curation.adaptation."))
 
     def ids(self):

@@ -1,0 +1,110 @@
+"""For each route, a request that succeeds. Only a bad value in one of these gets past the route's first checks."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from procedures.programs.selectors import current_program
+from tests.filmroom.routes import Route, api_routes
+from tests.security.world import MODEL, OTHER_MODEL, World
+
+
+class Request(NamedTuple):
+    world: World
+    route: Route
+    ids: dict
+    query: dict
+    body: Any
+    prepare: Callable | None
+
+    def send(self, role="admin"):
+        if self.prepare:
+            self.prepare()
+        url = f"{self.route.url(**self.ids)}?{urlencode(self.query, doseq=True)}"
+        return self.world.call(self.route.method, url, self.body, role)
+
+    def __repr__(self):
+        parts = (f"{each!r:.150}" for each in (self.query, self.body))
+        return f"{self.route.method} {self.route.url(**self.ids):.150} {' '.join(parts)}"
+
+
+def sound_requests(world):
+    ids = world.ids() | {"program_id": current_program(world.procedure).pk}
+    waiting = {"procedure_id": world.waiting_procedure}
+    other_ids = {"/procedures/{procedure_id}/approve": waiting, "/procedures/{procedure_id}/reject": waiting}
+    queries = {
+        "/procedures/{procedure_id}/edits": {"version": 2},
+        "/procedures/{procedure_id}/rollback": {"version": 1},
+        "/workflows/{slug}/scorecard/comparison": {"by": "model", "first": MODEL, "second": OTHER_MODEL},
+    }
+    bodies = _bodies(world)
+    attempt = bodies["/adaptations/{adaptation_id}/attempts"] | {"key": "test.1"}
+    preparations = {
+        "/adaptations/{adaptation_id}/finish": lambda: world.post(f"/adaptations/{world.adaptation}/attempts", attempt),
+        "/programs/{program_id}/retire": lambda: world.post(f"/programs/{ids['program_id']}/approve"),
+        "/trials": lambda: world.post(f"/trials/{world.trial}/stop"),
+    }
+
+    def request(route):
+        path = route.template.removeprefix("/api/v1")
+        body = None if route.method == "GET" else bodies.get(path)
+        return Request(world, route, ids | other_ids.get(path, {}), queries.get(path, {}), body, preparations.get(path))
+
+    return list(map(request, api_routes()))
+
+
+def _bodies(world):
+    judgement = {"success": False, "note": "n", "failure_kind": "", "process_score": 0.5, "uncontrollable": True}
+    cited, reason = world.run.external_id, {"reason": "why"}
+    steps = [
+        {"kind": "model", "model": "m", "usage": {"output": 5}, "cost_usd": "1", "started_at": "2026-01-01T00:00:00Z"},
+        {"kind": "tool", "name": "t", "arguments": {"a": 1}, "error": "no"},
+        {"kind": "go_back", "to": 0},
+    ]
+    run = {"id": "r", "workflow": "w", "task": {"id": "t", "text": "Do"}, "playbook": {"version": 1, "cited": ["x"]}}
+    run |= {"steps": steps, "outcome": {"score": 1}, "model_calls": 1, "versions": {"agent": "1"}, "route": {"id": "1"}}
+    operations = [
+        {"type": "ADD", "section": "s", "content": "Be brief."},
+        {"type": "UPDATE", "bullet_id": world.bullet, "content": "Be kind."},
+    ]
+    condition = {"step": "", "part": "entry", "condition": "", "text": "t", "argument": "", "field": ""}
+    return {
+        "/runs": {"runs": [run]},
+        "/verdicts": {"verdicts": [judgement | {"workflow": world.slug, "run_id": cited, "task_id": "", "trial": ""}]},
+        "/runs/{run_id}/verdicts": judgement,
+        "/workflows/{slug}/deltas": {"operations": operations, "evidence": [{"run": cited, "step": 1, "note": "n"}]}
+        | reason,
+        "/deltas/{delta_id}/approve": {"content": "Be exact."},
+        "/deltas/{delta_id}/reject": reason,
+        "/workflows/{slug}/adaptations": {"mode": "online", "fingerprint": "f"},
+        "/adaptations/{adaptation_id}/attempts": {
+            "key": "b",
+            "draft": 0,
+            "run": {"steps": steps[1:2], "outcome": {"verified": False}},
+            "feedback": "f",
+        },
+        "/adaptations/{adaptation_id}/finish": {"draft": 0, "before": "test", "after": "test"},
+        "/workflows/{slug}/forks/advice": {
+            "steps": steps,
+            "failed": True,
+            "agent_version": "1",
+            "task": "t",
+            "run": "r",
+        },
+        "/budgets": {"margin": "10", "attempt_cap": "1", "monthly_cap": "5", "time_zone": "Asia/Tokyo"},
+        "/prices": {
+            "model": "m",
+            "dollars_per_million": {"uncached_input": "1", "output": "2", "cache_read": "0.1"},
+            "since": "2026-01-01",
+            "confirmed": True,
+        },
+        "/procedures/{procedure_id}/edits": {"action": "add_condition"} | condition,
+        "/procedures/{procedure_id}/reject": reason,
+        "/procedures/{procedure_id}/retire": reason,
+        "/procedures/{procedure_id}/programs": {"document": world.document},
+        "/programs/{program_id}/reject": reason,
+        "/programs/{program_id}/checks": {"trials": [{"task": "t", "status": "served", "verified": True} | reason]},
+        "/workflows/{slug}/route": {"task": {"text": "Refund O-7"}, "tools": ["refund"]},
+        "/workflows/{slug}/trials/assign": {"kind": "delta", "task": "t", "run": "r"},
+        "/trials": {"proposal": world.delta, "design": "paired", "max_runs": 100, "timeout_minutes": 5},
+    }
