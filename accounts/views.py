@@ -1,7 +1,7 @@
 """Signing in, first-admin set-up and one's own password."""
 
 import time
-from typing import Any, cast
+from typing import cast
 
 from django.conf import settings
 from django.contrib import messages
@@ -25,11 +25,6 @@ from foundation.refusals import Forbidden, Refusal
 class SignIn(LoginView):
     template_name = "accounts/sign_in.html"
 
-    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        is_new = settings.PASSWORDS and not User.objects.exists()
-        ways_in = {"provider": settings.OIDC, "passwords": settings.PASSWORDS, "is_new": is_new}
-        return super().get_context_data(**kwargs) | ways_in
-
     def get_redirect_url(self) -> str:
         return local_url(self.request, super().get_redirect_url()) or ""
 
@@ -43,9 +38,11 @@ class SignIn(LoginView):
 def sign_in(request: HttpRequest) -> HttpResponseBase:
     if request.method == "POST" and not settings.PASSWORDS:
         raise Forbidden("Passwords are turned off here. Use single sign-on.")
-    if settings.LOCAL_ONLY and not settings.OIDC and not User.objects.exists():
+    is_new = settings.PASSWORDS and not User.objects.exists()
+    if is_new and settings.LOCAL_ONLY and not settings.OIDC:
         return redirect("setup")
-    return SignIn.as_view()(request)
+    ways_in = {"provider": settings.OIDC, "passwords": settings.PASSWORDS, "is_new": is_new}
+    return SignIn.as_view(extra_context=ways_in)(request)
 
 
 @never_cache
