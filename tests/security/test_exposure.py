@@ -48,9 +48,8 @@ def test_a_real_server_behind_a_proxy_on_another_host(new_product):
         assert get(path, "127.0.0.1", Host="web:8000", Authorization=f"Bearer {product.keys['admin']}").status == 200
 
     checked = product.python("""
-import os, sys
+import sys
 from django.core.management import call_command
-os.environ.pop("DJANGO_ALLOW_ASYNC_UNSAFE")  # set for Playwright
 call_command("check", deploy=True, fail_level="DEBUG")
 print("authlib" in sys.modules)
 """)
