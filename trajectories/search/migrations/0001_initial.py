@@ -1,4 +1,4 @@
-"""Written by hand: the index is a different kind of table on each database, so it has no model."""
+"""Not generated: the index is a different kind of table on each database, so it has no model."""
 
 from django.db import migrations
 
