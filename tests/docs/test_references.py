@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
+from benchmarks.routes import api_routes
 from filmroom.wiring import FEATURES
 from tests.docs.examples import EXAMPLES, PAGES
-from tests.filmroom.routes import api_routes
 from tests.product import ROOT
 
 MANUAL = "\n".join(page.read_text() for page in PAGES)

@@ -2,7 +2,7 @@ import pytest
 from django.test import Client
 
 from accounts.models import Actor, Role
-from tests.filmroom.routes import Route, api_routes, pages
+from benchmarks.routes import Route, api_routes, pages
 
 pytestmark = pytest.mark.django_db
 OPEN_PAGES = {"/healthz", "/sign-in/", "/sign-out/", "/setup/", "/session/", "/static/plotly/plotly.min.js"}

@@ -3,8 +3,8 @@
 import pytest
 from django.test.testcases import LiveServerThread
 
+from benchmarks.routes import pages
 from reviews.models import Proposal
-from tests.filmroom.routes import pages
 from tests.modelcalls.scripted import ScriptedModel
 from tests.pages.looking import faults_of, is_page
 from tests.security.crawling import crawl, route_of

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from benchmarks.routes import Route, api_routes
 from procedures.programs.selectors import current_program
-from tests.filmroom.routes import Route, api_routes
 from tests.security.world import MODEL, OTHER_MODEL, World
 
 

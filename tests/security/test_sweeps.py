@@ -17,7 +17,7 @@ from django.db import transaction
 from hypothesis import Phase, given, settings
 from markdown_it import MarkdownIt
 
-from tests.filmroom.routes import pages
+from benchmarks.routes import pages
 from tests.security.bad_values import BAD_TEXTS, IS_FULL_SWEEP, sample, spoilt
 from tests.security.crawling import ADDRESSES, Document, Form, body_of, route_of
 from tests.security.world import MODEL, PRIVATE
