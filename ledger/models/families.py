@@ -7,6 +7,8 @@ from django.utils import timezone
 from foundation.append_only import AppendOnly
 from foundation.rollups import Rollup
 
+_PRICED = models.Q(cost_nanos__isnull=False)
+
 
 class Family(models.Model):
     """The runs that one procedure serves. The family with an empty key holds a workflow's other runs."""
@@ -66,8 +68,10 @@ class Booking(models.Model):
         indexes = [
             models.Index(fields=["family", "served", "live", "run"]),
             models.Index(fields=["family", "position"]),
-            models.Index(fields=["workflow", "occurred_at", "run"]),
-            models.Index(fields=["occurred_at", "run"]),
+            # Logs without token counts would otherwise be read to their end, in search of a run with a cost.
+            models.Index(fields=["family", "served", "live", "run"], condition=_PRICED, name="priced_of_family"),
+            models.Index(fields=["workflow", "occurred_at", "run"], condition=_PRICED, name="priced_of_workflow"),
+            models.Index(fields=["occurred_at", "run"], condition=_PRICED, name="priced_by_time"),
         ]
 
 
