@@ -33,7 +33,7 @@ def pages(password):
     """The routes that open, from a sign-in with the password."""
     from django.test import Client
 
-    from tests.filmroom import routes
+    from benchmarks import routes
     from tests.security.crawling import crawl, route_of
 
     client = Client(headers={"Host": "localhost"})
